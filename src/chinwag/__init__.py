@@ -1,0 +1,41 @@
+"""Chinwag makes the conversation data that a dialogue team lacks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from chinwag.curation.convert import convert as convert
+    from chinwag.errors import ChinwagError as ChinwagError
+    from chinwag.errors import InputError as InputError
+    from chinwag.errors import MissingExtra as MissingExtra
+    from chinwag.errors import RunStopped as RunStopped
+    from chinwag.formats.reading import read as read
+    from chinwag.formats.writing import write as write
+    from chinwag.generation.api import Preview as Preview
+    from chinwag.generation.api import generate as generate
+    from chinwag.generation.api import preview as preview
+    from chinwag.generation.run import Generated as Generated
+    from chinwag.records import Conversation as Conversation
+    from chinwag.records import Rejection as Rejection
+    from chinwag.records import Turn as Turn
+else:
+    # Loaded on first use, so that the command starts quickly.
+    _EXPORTS = {
+        "curation.convert": ["convert"],
+        "errors": ["ChinwagError", "InputError", "MissingExtra", "RunStopped"],
+        "formats.reading": ["read"],
+        "formats.writing": ["write"],
+        "generation.api": ["Preview", "generate", "preview"],
+        "generation.run": ["Generated"],
+        "records": ["Conversation", "Rejection", "Turn"],
+    }
+    _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'chinwag' has no attribute '{name}'")
+        return getattr(import_module(f"chinwag.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

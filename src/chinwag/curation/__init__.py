@@ -1,0 +1,1 @@
+"""Jobs over conversations that already exist."""

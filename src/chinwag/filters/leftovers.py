@@ -1,0 +1,50 @@
+"""Rules on what a model leaves behind: blanks it did not fill, and talk about being a model."""
+
+import re
+
+from chinwag.filters.sample import Finding, Sample, quoted
+
+_SLOT = r"(?:name|location|city|town|hometown|address|date|company|number|topic|email|placeholder)s?"
+_PLACEHOLDER = re.compile(
+    # Square brackets round words, but not a link, an index, a citation or an editor's [sic].
+    r"(?<![\w\]\\)])\[(?!sic\]|x\]|(?:inaudible|redacted|removed|deleted)\]|[A-Z]\])"
+    r"[^\W\d_][^\[\]\n\"=]{0,120}\](?![(\[])"
+    r"|\{\{? ?[A-Za-z][\w .'-]{1,40}\}\}?"
+    rf"|<[\w' -]{{0,30}}(?<![a-z]){_SLOT}(?: here)?>|<(?:insert|your) [\w' -]{{1,40}}>"
+    rf"|\((?:(?:your|their|his|her|my|[\w ]{{1,20}}['’]s) )?{_SLOT}(?: here)?\)"
+    r"|\((?:insert|user ?\d)[^()\n]{0,40}\)|(?<![\w_])_{3,}(?![\w_])|\b(?:is|am|I'm) user ?\d\b",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`|\$[^$\n]*[\\^_][^$\n]*\$", re.DOTALL)
+
+_BOILERPLATE_WORDS = frozenset(
+    {"ai", "model", "artificial", "cutoff", "training", "conversation", "dialogue", "openai", "lorem"}
+)
+_BOILERPLATE = re.compile(
+    r"\b(?:as an? (?:ai|artificial intelligence|(?:large )?language model)\b(?! (?:research|engineer|develop|expert))"
+    r"|i(?: a|['’])m (?:just |only )?an? (?:ai|(?:large |ai )?language model)(?= *[,.]| and| so| assistant| language)"
+    r"|language model (?:trained|developed|created) by|my (?:knowledge cutoff|training data)"
+    r"|here(?: i|['’])s (?:a|an|the|your) (?:\w+,? ){0,3}(?:conversation|dialogue) (?:between|about|you)"
+    r"|hope (?:this|the) (?:conversation|dialogue) (?:meets|is what|fits)|end of (?:the )?(?:conversation|dialogue)\W*$"
+    r"|lorem ipsum)",
+    re.IGNORECASE,
+)
+
+
+def placeholders(sample: Sample) -> Finding | None:
+    if "user" not in sample.vocabulary and not any(mark in sample.text for mark in "[{<(_"):
+        return None
+    for index, turn in enumerate(sample.turns):
+        if match := _PLACEHOLDER.search(_CODE.sub("", turn.text)):
+            return sample.finding(f"unfilled placeholder or stage direction {quoted(match[0])}", index)
+    return None
+
+
+def boilerplate(sample: Sample) -> Finding | None:
+    """Apologies and refusals are not boilerplate: a support bot needs both."""
+    if _BOILERPLATE_WORDS.isdisjoint(sample.vocabulary):
+        return None
+    for index, turn in enumerate(sample.turns):
+        if match := _BOILERPLATE.search(turn.text):
+            return sample.finding(f"assistant boilerplate {quoted(match[0])}", index)
+    return None

@@ -1,0 +1,54 @@
+"""A conversation as filters see it, and what they say of it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from itertools import chain
+from typing import Any
+
+from chinwag.records import BACKSTAGE, Conversation, Json, Turn
+from chinwag.text import ngrams, tokens, tokens_per_word
+
+
+class Sample:
+    """Holds what most filters need, worked out once. System and tool turns are left out."""
+
+    __slots__ = ("conversation", "phrases", "positions", "span", "text", "turns", "vocabulary", "words")
+
+    def __init__(self, conversation: Conversation) -> None:
+        self.conversation = conversation
+        self.positions = [i for i, turn in enumerate(conversation.turns) if turn.speaker not in BACKSTAGE]
+        self.turns: list[Turn] = [conversation.turns[i] for i in self.positions]
+        self.text = "\n".join([turn.text for turn in self.turns])
+        self.words = [tokens(turn.text) for turn in self.turns]
+        self.vocabulary = set(chain.from_iterable(self.words))
+        self.span = tokens_per_word(self.text)
+        """Tokens to a word in this script."""
+        self.phrases = [ngrams(words, 2 * self.span) for words in self.words]
+        """Each turn's runs of about two words."""
+
+    def finding(self, reason: str, *turns: int, **evidence: Any) -> "Finding":
+        """`turns` index `self.turns`, and are reported as positions in the whole conversation."""
+        return Finding(reason, ({"turns": [self.positions[i] for i in turns]} if turns else {}) | evidence)
+
+
+class Finding:
+    __slots__ = ("evidence", "reason")
+
+    def __init__(self, reason: str, evidence: Json) -> None:
+        self.reason = reason
+        self.evidence = evidence
+
+
+Rule = Callable[[Sample], Finding | None]
+Check = Callable[[Sequence[Sample]], Awaitable[Sequence[Finding | None]]]
+
+
+def each(rule: Rule) -> Check:
+    async def check(samples: Sequence[Sample]) -> list[Finding | None]:
+        return [rule(sample) for sample in samples]
+
+    return check
+
+
+def quoted(text: str, most: int = 60) -> str:
+    text = " ".join(text.split())
+    return f'"{text}"' if len(text) <= most else f'"{text[: most - 1]}…"'

@@ -1,0 +1,106 @@
+"""Tables as people save them: CSV, TSV, spreadsheets and Parquet."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from chinwag.errors import InputError
+from chinwag.formats.source import Source
+from chinwag.records import Json
+
+_SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *_SHEETS)
+_ROWS_ABOVE_HEADER = 20
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+IsHeader = Callable[[Collection[str]], bool]
+
+
+def column_key(name: object) -> str:
+    """`Speaker Name` and `speaker_name` are one column."""
+    return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
+
+
+def csv_line(cells: Iterable[str], delimiter: str) -> str:
+    """A row in which an apostrophe keeps would-be formulas as text. Reading takes it off again."""
+    line = io.StringIO()
+    csv.writer(line, delimiter=delimiter).writerow(f"'{c}" if _FORMULA.match(c) else c for c in cells)
+    return line.getvalue()
+
+
+def table_rows(source: Source, is_header: IsHeader, wanted: str) -> Iterator[tuple[str, Json]]:
+    """Rows keyed by column name, without their empty cells. `wanted` describes the header, for the error."""
+    if source.suffix == ".parquet":
+        yield from _parquet_rows(source)
+        return
+    rows = enumerate(_sheet_cells(source) if source.suffix in _SHEETS else _csv_cells(source, is_header), 1)
+    header = next((row for _, row in islice(rows, _ROWS_ABOVE_HEADER) if _heads(row, is_header)), None)
+    if header is None:
+        raise InputError(f"{source.path} has no header row with {wanted}.")
+    names = [name.strip() or f"column {position}" for position, name in enumerate(header, 1)]
+    keys = [column_key(name) for name in names]
+    if repeated := next((key for key in keys if keys.count(key) > 1), None):
+        raise InputError(f"{source.path} has two columns called '{repeated}'.")
+    for number, row in rows:
+        if any(cell.strip() for cell in row[len(names) :]):
+            problem = f"{len(row)} cells under {len(names)} columns. Quote cells that hold the separator."
+            raise source.error(f"row {number}", problem)
+        if row != header and any(cell.strip() for cell in row):
+            yield f"row {number}", {name: cell for name, cell in zip(names, row, strict=False) if cell}
+
+
+def _heads(row: Sequence[str], is_header: IsHeader) -> bool:
+    return is_header({column_key(cell) for cell in row})
+
+
+def _csv_cells(source: Source, is_header: IsHeader) -> Iterator[list[str]]:
+    top = source.head.splitlines()[:_ROWS_ABOVE_HEADER]
+    readings = [
+        (len(row), separator)
+        for separator in ",;\t|"
+        for row in islice(
+            (r for line in top for r in csv.reader([line], delimiter=separator) if _heads(r, is_header)), 1
+        )
+    ]
+    delimiter = max(readings, key=lambda reading: reading[0])[1] if readings else ","
+    for row in source.csv_rows(delimiter):
+        yield [cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in row]
+
+
+def _sheet_cells(source: Source) -> Iterator[list[str]]:
+    from python_calamine import CalamineError, load_workbook
+
+    try:
+        with source.binary() as file:
+            book = load_workbook(file)
+            sheets = [rows for name in book.sheet_names if (rows := book.get_sheet_by_name(name).to_python(False))]
+    except CalamineError as error:
+        raise InputError(f"{source.path} is not a readable spreadsheet: {error}") from None
+    if len(sheets) > 1:
+        raise InputError(f"{source.path} has {len(sheets)} sheets with data. Save the one you want by itself.")
+    for row in chain.from_iterable(sheets):
+        yield [str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell) for cell in row]
+
+
+def _parquet_rows(source: Source) -> Iterator[tuple[str, Json]]:
+    from arro3.io import read_parquet
+
+    number = 0
+    with source.binary() as file:
+        try:
+            for batch in read_parquet(source.path if source.path.suffix == ".parquet" else file):
+                for row in batch.to_struct_array().to_pylist():
+                    number += 1
+                    yield f"row {number}", _without_nulls(row)
+        except Exception as error:
+            raise InputError(f"{source.path} is not a readable Parquet file: {error}") from None
+
+
+def _without_nulls(value: Any) -> Any:
+    """Parquet gives every row every field."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,1 @@
+"""Writing new conversations with a language model."""

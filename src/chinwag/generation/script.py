@@ -1,0 +1,77 @@
+"""The `Name: words` script that a model writes: the pattern it is held to, and its parser."""
+
+import re
+from functools import lru_cache
+from itertools import dropwhile
+
+from chinwag.formats.transcript import split_line
+from chinwag.records import Turn
+
+# No brackets or asterisks, which open placeholders and stage directions. A colon only inside a time of day.
+_WORDS = r"[^\n :\[\](){}<>*_#\"]([^\n:\[\](){}<>*_#]|:[0-9])*"
+_FULL_STOP = r"[.!。！।]"
+_FINISHED = re.compile(r"[^\w\s,;:-][\"'”’)*]*$")
+_QUOTED = re.compile(r'"([^"]*)"|“([^“”]*)”|「([^「」]*)」')
+
+
+class Unparsable(Exception):
+    """The reply is not a script."""
+
+
+@lru_cache(64)
+def script_pattern(speakers: tuple[str, ...], least: int, most: int, full_stop: bool) -> str:
+    """The first speaker opens, nobody speaks twice running, and the last turn is not a question."""
+    lines = {name: re.sub(r"([\\.^$|?*+()\[\]{}])", r"\\\1", name) + ": " + _WORDS for name in speakers}
+    ending = _FULL_STOP if full_stop else ""
+    # With two speakers the order is fixed. With more, it is fixed until all have spoken.
+    fixed = least if len(speakers) == 2 else min(least, len(speakers))
+    opening = "\n".join(lines[speakers[turn % len(speakers)]] for turn in range(fixed))
+    if len(speakers) > 2:
+        return f"{opening}(\n({'|'.join(lines.values())})){{{least - fixed},{most - fixed}}}{ending}"
+    rest = ""
+    for turn in reversed(range(fixed, most)):
+        rest = f"(\n{lines[speakers[turn % 2]]}{rest})?"
+    return opening + rest + ending
+
+
+def parse_script(text: str, speakers: list[str]) -> list[Turn]:
+    """Drops a title or preface, and remarks after the last turn. Anything unlabelled between turns is an error."""
+    names = {name.casefold(): name for name in speakers}
+    lines = [(line, split_line(line)) for line in text.splitlines()]
+    ours = [i for i, (_, turn) in enumerate(lines) if turn and turn.speaker.casefold() in names]
+    if ours:
+        # Strangers who speak right before or after the cast stay in, for the speakers filter to see.
+        while ours[-1] + 1 < len(lines) and _is_speech(lines[ours[-1] + 1][1]):
+            ours.append(ours[-1] + 1)
+        while ours[0] and _is_speech(lines[ours[0] - 1][1]):
+            ours.insert(0, ours[0] - 1)
+    else:
+        ours = [i for i, (_, turn) in enumerate(lines) if _is_speech(turn)]
+        if len(ours) < 2:
+            raise Unparsable("the reply has no 'Name: words' lines")
+    turns: list[Turn] = []
+    for line, turn in lines[ours[0] : ours[-1] + 1]:
+        if turn:
+            turns.append(Turn(names.get(turn.speaker.casefold(), turn.speaker), _unquoted(turn.text)))
+        elif line.strip() and not turns[-1].text:
+            turns[-1].text = _unquoted(line.strip())
+        elif line.strip():
+            raise Unparsable(f"a line has no speaker: {line.strip()[:60]}")
+    after = [line.strip() for line, _ in lines[ours[-1] + 1 :]]
+    if not turns[-1].text:
+        turns[-1].text = _unquoted(next(dropwhile(lambda line: not line, after), ""))
+    elif after and after[0].strip("`") and not _FINISHED.search(turns[-1].text):
+        raise Unparsable(f"a line has no speaker: {after[0][:60]}")
+    if not all(turn.text for turn in turns):
+        raise Unparsable("a speaker says nothing")
+    return turns
+
+
+def _is_speech(turn: Turn | None) -> bool:
+    headings = ("title", "topic", "background", "setting", "scene", "note", "conversation", "context")
+    return bool(turn and turn.text and turn.speaker.casefold() not in headings)
+
+
+def _unquoted(text: str) -> str:
+    match = _QUOTED.fullmatch(text)
+    return match[match.lastindex or 0] if match else text

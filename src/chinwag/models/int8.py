@@ -1,0 +1,55 @@
+"""Integer matrix products for OpenVINO graphs.
+
+OpenVINO's own weight compression multiplies in floating point on processors without VNNI. Here both
+sides are integers, which is about three times as fast on AVX2:
+
+- Each token gets its own scale, so nothing needs calibrating.
+- A Hadamard rotation of both sides spreads the few huge activations that would swamp that scale.
+- Activations use 7 bits, because AVX2 adds pairs of products in 16 bits and 8 would overflow.
+- The product is a 1x1 convolution, whose kernel packs the weights once rather than at each call.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from openvino import opset14 as op
+
+Node = Any
+Weights = NDArray[np.float32]
+
+_ROTATION_BLOCK = 64
+_PEAK = np.float32(64)
+
+
+def int8_constant(weights: Weights) -> Node:
+    """The weights as 8-bit integers with a scale for each row."""
+    peak = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True)
+    scale = np.maximum(peak, np.float32(1e-12)) / np.float32(127)
+    integers = op.constant(np.rint(weights / scale).astype(np.int8))
+    return op.multiply(op.convert(integers, "f32"), op.constant(scale))
+
+
+def int8_linear(x: Node, weights: Weights) -> Node:
+    """`x @ weights.T`."""
+    outputs, inputs = weights.shape
+    block = math.gcd(inputs, _ROTATION_BLOCK)
+    rotation = _hadamard(block)
+    rotated = op.matmul(op.reshape(x, [-1, block], False), rotation, False, False)
+    rows = op.reshape(rotated, [1, 1, -1, inputs], False)
+    peak = op.maximum(op.reduce_max(op.abs(rows), [-1], True), np.float32(1e-12))
+    scaled = op.transpose(op.multiply(rows, op.divide(_PEAK, peak)), [0, 3, 1, 2])
+    grid = (-_PEAK, 255 - _PEAK)
+    integers = op.fake_quantize(scaled, *grid, *grid, 256)
+    kernel = int8_constant((weights.reshape(-1, block) @ rotation).reshape(outputs, inputs, 1, 1))
+    product = op.convolution(integers, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
+    result = op.multiply(op.transpose(product, [0, 2, 3, 1]), op.multiply(peak, 1 / _PEAK))
+    leading = op.gather(op.shape_of(x), list(range(len(x.get_output_partial_shape(0)) - 1)), 0)
+    return op.reshape(result, op.concat([leading, np.array([outputs])], 0), False)
+
+
+def _hadamard(size: int) -> Weights:
+    index = np.arange(size)
+    signs = (-1.0) ** np.bitwise_count(index[:, None] & index)
+    return np.asarray(signs / math.sqrt(size), np.float32)

@@ -1,0 +1,1 @@
+"""What every long run needs: a journal, a budget and a scheduler."""
