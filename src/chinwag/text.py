@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 
 import regex
 
@@ -27,7 +28,8 @@ def tokens(text: str) -> list[str]:
 
 
 def ngrams(words: Sequence[str], size: int) -> list[str]:
-    return list(map(" ".join, zip(*(words[start:] for start in range(size)), strict=False)))
+    runs = pairwise(words) if size == 2 else zip(*[words[start:] for start in range(size)], strict=False)
+    return list(map(" ".join, runs))
 
 
 def tokens_per_word(text: str) -> int:

@@ -1,72 +1,65 @@
 """Exact and near duplicates."""
 
+from array import array
+from collections import Counter
 from itertools import chain
 
-import numpy as np
-from numpy.typing import NDArray
-from rensa import RMinHash, RMinHashLSH
+from rensa import RMinHash
 
 from chinwag.filters.sample import Finding, Sample
 
-# 16 bands of 3 hashes put 98% of pairs with a similarity of 0.6 in a common bucket.
-_HASHES, _BANDS = 48, 16
 _SIMILARITY = 0.6
+# Two conversations with a similarity of 0.7 share one of 16 bands of 4 hashes 99% of the time.
+_BANDS, _BAND = 16, 4
 # Below this many phrases, one changed word is a different meaning: only exact copies count.
 _FEWEST_PHRASES = 12
-_MOST_COMPARED = 4
+_MOST_COMPARED = 3
 
 
 class CopyIndex:
-    """Finds candidates by MinHash, then measures the Jaccard similarity of their two-word phrases."""
+    """Finds candidates by MinHash, then measures the Jaccard similarity of their two-word phrases.
+
+    A band remembers only the latest conversation that had it, so that a look-up costs the same in a
+    corpus where thousands share a greeting or a template.
+    """
 
     def __init__(self) -> None:
-        self._exact: dict[int, int] = {}
-        self._buckets = RMinHashLSH(_SIMILARITY, _HASHES, _BANDS)
+        self._by_wording: dict[int, int] = {}
+        self._by_band: dict[int, int] = {}
         self._ids: list[str | int] = []
         self._phrases: list[bytes] = []
-        self._digests = np.empty((1024, _HASHES), np.uint16)
 
     def match(self, sample: Sample, remember: bool) -> tuple[str | int, float] | None:
         """The id of the closest copy and its similarity. With `remember`, a sample that has none is added."""
-        wording = hash(
-            tuple(" ".join(words) or turn.text for words, turn in zip(sample.words, sample.turns, strict=True))
-        )
-        if wording in self._exact:
-            return self._ids[self._exact[wording]], 1.0
+        wording = hash((*map(tuple, sample.words), "" if sample.vocabulary else sample.text))
+        if wording in self._by_wording:
+            return self._ids[self._by_wording[wording]], 1.0
         phrases = set(chain.from_iterable(sample.phrases))
-        hashes = np.fromiter(map(hash, phrases), np.int64, len(phrases)).astype(np.uint32)
-        sketch = None
-        if len(phrases) >= _FEWEST_PHRASES * sample.span:
-            sketch = RMinHash(_HASHES, 0)
-            sketch.update(list(phrases))
-            digest = np.array(sketch.digest()).astype(np.uint16)
-            if (candidates := self._buckets.query(sketch)) and (found := self._closest(candidates, digest, hashes)):
-                return found
+        hashes = list(map(hash, phrases))
+        bands = _bands(phrases) if len(phrases) >= _FEWEST_PHRASES * sample.span else []
+        if candidates := [number for number in map(self._by_band.get, bands) if number is not None]:
+            mine = set(hashes)
+            likeliest = Counter(candidates).most_common(_MOST_COMPARED)
+            similarity, number = max((self._similarity(mine, number), number) for number, _ in likeliest)
+            if similarity >= _SIMILARITY:
+                return self._ids[number], round(similarity, 3)
         if remember:
-            number = self._exact[wording] = len(self._ids)
+            number = self._by_wording[wording] = len(self._ids)
+            self._by_band.update(dict.fromkeys(bands, number))
             self._ids.append(sample.conversation.id)
-            self._phrases.append(hashes.tobytes())
-            if number == len(self._digests):
-                self._digests = np.concatenate([self._digests, self._digests])
-            if sketch is not None:
-                self._buckets.insert(number, sketch)
-                self._digests[number] = digest
+            self._phrases.append(array("q", hashes).tobytes())
         return None
 
-    def _closest(
-        self, candidates: list[int], digest: NDArray[np.uint16], hashes: NDArray[np.uint32]
-    ) -> tuple[str | int, float] | None:
-        numbers = np.sort(candidates)
-        agreement = (self._digests[numbers] == digest).mean(axis=1)
-        ranked = np.argsort(-agreement, kind="stable")[:_MOST_COMPARED]
-        best, best_similarity = 0, 0.0
-        for number in numbers[ranked[agreement[ranked] > _SIMILARITY / 2]]:
-            theirs = np.frombuffer(self._phrases[number], np.uint32)
-            shared = len(set(hashes.tolist()).intersection(theirs.tolist()))
-            similarity = shared / (len(hashes) + len(theirs) - shared)
-            if similarity > best_similarity:
-                best, best_similarity = number, similarity
-        return (self._ids[best], round(best_similarity, 3)) if best_similarity >= _SIMILARITY else None
+    def _similarity(self, mine: set[int], number: int) -> float:
+        theirs = memoryview(self._phrases[number]).cast("q")
+        shared = len(mine.intersection(theirs))
+        return shared / (len(mine) + len(theirs) - shared)
+
+
+def _bands(phrases: set[str]) -> list[int]:
+    sketch = RMinHash(_BANDS * _BAND, 0)
+    sketch.update(list(phrases))
+    return list(map(hash, zip(*[iter(sketch.digest())] * _BAND, strict=True)))
 
 
 class Duplicates:

@@ -21,15 +21,15 @@ class ExampleCopies:
     """Rejects a turn that shares a run of nine words with one of the prompt's examples."""
 
     def __init__(self, examples: Iterable[Conversation]) -> None:
-        self._runs = {run for example in map(Sample, examples) for runs in _runs_by_turn(example) for run in runs}
+        self._phrases: set[str] = set()
+        self._runs: set[str] = set()
+        for example in map(Sample, examples):
+            self._phrases.update(*example.phrases)
+            self._runs.update(*(ngrams(words, _COPIED_WORDS * example.span) for words in example.words))
 
     def __call__(self, sample: Sample) -> Finding | None:
-        for index, runs in enumerate(_runs_by_turn(sample) if self._runs else ()):
-            if not self._runs.isdisjoint(runs):
+        for index, (words, phrases) in enumerate(zip(sample.words, sample.phrases, strict=True)):
+            may_copy = len(self._phrases.intersection(phrases)) >= _COPIED_WORDS - 2
+            if may_copy and not self._runs.isdisjoint(ngrams(words, _COPIED_WORDS * sample.span)):
                 return sample.finding(f"copies an example: {quoted(sample.turns[index].text)}", index)
         return None
-
-
-def _runs_by_turn(sample: Sample) -> list[list[str]]:
-    size = _COPIED_WORDS * sample.span
-    return [ngrams(words, size) if len(words) >= size else [] for words in sample.words]

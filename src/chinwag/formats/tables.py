@@ -95,7 +95,9 @@ def _parquet_rows(source: Source) -> Iterator[tuple[str, Json]]:
                 for row in batch.to_struct_array().to_pylist():
                     number += 1
                     yield f"row {number}", _without_nulls(row)
-        except Exception as error:
+        except (KeyboardInterrupt, GeneratorExit):
+            raise
+        except BaseException as error:  # A damaged file makes the reader panic, which is no Exception.
             raise InputError(f"{source.path} is not a readable Parquet file: {error}") from None
 
 

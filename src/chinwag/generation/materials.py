@@ -3,12 +3,10 @@
 import random
 import re
 import tomllib
-from collections.abc import Callable
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
 
-from jinja2 import StrictUndefined, TemplateError
+from jinja2 import StrictUndefined, Template, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
 from chinwag.errors import InputError
@@ -35,9 +33,6 @@ class Materials:
         for language in filter(None, {recipe.language, *(seed.get("language") for seed in self._seeds)}):
             language_code(language)
         self._prompts = self._load_prompts()
-        # A recipe may come from anyone, so its templates cannot reach into Python.
-        environment = SandboxedEnvironment(undefined=StrictUndefined)
-        self._template: Callable[[str], Any] = lru_cache(environment.from_string)
         self._order = lru_cache(4)(self._shuffled)
 
     def _load_seeds(self) -> list[Json]:
@@ -79,9 +74,17 @@ class Materials:
 
     def render(self, prompt: str, values: Json) -> str:
         try:
-            return str(self._template(self._prompts[prompt]).render(values)).strip()
+            return str(_template(self._prompts[prompt]).render(values)).strip()
         except TemplateError as error:
             raise InputError(f"The '{prompt}' prompt cannot be filled in: {error}.") from None
+
+
+@lru_cache(64)
+def _template(source: str) -> Template:
+    # A recipe may come from anyone, so its templates cannot reach into Python.
+    template = SandboxedEnvironment(undefined=StrictUndefined).from_string(source)
+    template.globals = {}  # Copying Jinja's helpers into each call costs more than filling in a prompt.
+    return template
 
 
 def _cast(speakers: int | str | list[str] | None) -> list[str] | None:

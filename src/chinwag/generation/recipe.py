@@ -29,7 +29,7 @@ class Recipe(FilterSettings, kw_only=True, forbid_unknown_fields=True):
     subject: str | None = None
     speakers: int | str | list[str] | None = None
     examples: str | None = None
-    shots: Annotated[int, msgspec.Meta(ge=0)] = 3
+    shots: Annotated[int, msgspec.Meta(ge=0)] = 2
     prompts: dict[str, str] = {}
     seed: int = 0
     temperature: Annotated[float, msgspec.Meta(ge=0, le=2)] | None = None

@@ -18,7 +18,7 @@ from chinwag.generation.attempt import Attempt, Rejected
 from chinwag.generation.materials import Materials
 from chinwag.generation.places import places
 from chinwag.generation.recipe import Recipe
-from chinwag.models.request import Message
+from chinwag.models.request import Message, Model
 from chinwag.models.settings import make_model
 from chinwag.records import Conversation, Turn, fingerprint
 from chinwag.runs.asker import Asker
@@ -61,7 +61,7 @@ class Generated(Tally):
 
 
 class Run:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, model: Model | None = None) -> None:
         if recipe.method not in METHODS:
             known = ", ".join(METHODS)
             raise InputError(f"Unknown method '{recipe.method}'. Choose from: {known}, or name a .toml recipe.")
@@ -76,7 +76,7 @@ class Run:
         limits = msgspec.structs.replace(recipe, min_turns=least, max_turns=most, language=recipe.language or "en")
         self._sieve = Sieve(resolve(recipe.filters, _DEFAULT_FILTERS), Context(limits, self._materials.examples))
         self._tally = Generated(self._sieve.names, wanted=recipe.n)
-        self._model = make_model(recipe)
+        self._model = model or make_model(recipe)
         self._asker: Asker | None = None
         self._started = time.monotonic()
         self._last_accepted = -1

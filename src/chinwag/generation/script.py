@@ -8,7 +8,7 @@ from chinwag.formats.transcript import split_line
 from chinwag.records import Turn
 
 # No brackets or asterisks, which open placeholders and stage directions. A colon only inside a time of day.
-_WORDS = r"[^\n :\[\](){}<>*_#\"]([^\n:\[\](){}<>*_#]|:[0-9])*"
+_WORDS = r"[^\n :\[\](){}<>*_#\"]([^\n:\[\](){}<>*_#]|[0-9]:[0-9])*"
 _FULL_STOP = r"[.!。！।]"
 _FINISHED = re.compile(r"[^\w\s,;:-][\"'”’)*]*$")
 _QUOTED = re.compile(r'"([^"]*)"|“([^“”]*)”|「([^「」]*)」')

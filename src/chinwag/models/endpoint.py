@@ -21,7 +21,8 @@ from chinwag.records import fingerprint
 
 _KEY_VARIABLES = ("CHINWAG_API_KEY", "OPENAI_API_KEY")
 _SECRET_NAME = re.compile(r"auth|key|token|secret|cookie|sig|password", re.IGNORECASE)
-_MOST_IN_FLIGHT = 512
+# Just under the 1,024 open files that a process is usually allowed.
+_MOST_IN_FLIGHT = 900
 # Room for a model that reasons first, and still a bound on what one runaway reply can cost.
 _MAX_TOKENS = 2048
 _RETRIES = 5

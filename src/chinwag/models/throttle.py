@@ -7,10 +7,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 _FIRST_WINDOW = 8
+_GROWTH = 4
 
 
 class Throttle:
-    """A sliding window that doubles until the server pushes back, then halves and creeps up again."""
+    """A sliding window that grows fast until the server pushes back, then halves and creeps up again."""
 
     def __init__(self, ceiling: int, start_open: bool, timeout: float) -> None:
         self._ceiling = ceiling
@@ -40,8 +41,8 @@ class Throttle:
         latency = time.monotonic() - started
         if latency > self._timeout / 2:
             self.overloaded(started)
-        elif latency < self._timeout / 4:
-            step = 1 if self._last_cut is None else 1 / self._window
+        elif latency < self._timeout / (2 * _GROWTH):
+            step = _GROWTH - 1 if self._last_cut is None else 1 / self._window
             self._window = min(self._ceiling, self._window + step)
 
     def overloaded(self, started: float, pause: float = 0) -> None:

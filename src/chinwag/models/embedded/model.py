@@ -32,7 +32,7 @@ from chinwag.records import fingerprint
 log = logging.getLogger(__name__)
 
 _BATCH = {"cpu": 32, "mps": 32, "cuda": 128}
-_TEMPERATURE, _TOP_P = 0.7, 0.92
+_TEMPERATURE, _TOP_P = 0.6, 0.92
 
 
 @dataclass

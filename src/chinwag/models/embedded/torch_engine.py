@@ -66,11 +66,11 @@ class TorchEngine:
             input_ids=ids,
             attention_mask=self._attended,
             position_ids=positions,
-            past_key_values=self._past,
+            cache=self._past,
             use_cache=True,
             logits_to_keep=1,
         )
-        self._past = output.past_key_values
+        self._past = output.cache
         for job, token in zip(self._wave, self._sample(output.logits[:, -1].float()), strict=True):
             job.generated.append(token)
             job.done = token in self._end_tokens or len(job.generated) >= job.max_tokens

@@ -1,0 +1,65 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import chinwag
+import chinwag.models  # Switches telemetry off before any test imports a model library.
+from chinwag import Conversation, Turn
+from tests.server import Server
+
+CORPORA = Path(__file__).parents[2] / "shared" / "data"
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+COMMAND = [sys.executable, "-m", "chinwag"]
+NO_MODELS = "rules,seeded,duplicates"
+
+needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the public corpora are not beside the checkout")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CHINWAG_CACHE", str(tmp_path_factory.mktemp("cache")))
+        for variable in ("OPENAI_API_KEY", "CHINWAG_API_KEY"):
+            patch.delenv(variable, raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def server():
+    server = Server()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def generate(server):
+    """`chinwag.generate` against the scripted server, writing out.jsonl."""
+
+    def generate(method="places", **options):
+        defaults = {"base_url": server.url, "model": "fake", "output": "out.jsonl", "filters": NO_MODELS}
+        return chinwag.generate(method, **defaults | options)
+
+    return generate
+
+
+def cli(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+
+
+def load(path):
+    return list(chinwag.read(path))
+
+
+def talk(*texts, speakers=("Alice", "Bob"), **fields):
+    return Conversation([Turn(speakers[i % len(speakers)], text) for i, text in enumerate(texts)], **fields)
+
+
+def said(conversation):
+    return [(turn.speaker, turn.text) for turn in conversation.turns]

@@ -1,0 +1,185 @@
+import gzip
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import chinwag
+from chinwag import Conversation, InputError, Turn
+from chinwag.formats import source
+from tests.conftest import cli, load, said, talk
+
+RECORD = {
+    "id": "a1",
+    "turns": [
+        {"speaker": "Alice", "text": '=SUM(1), "really"?\n\n| Bob: yes', "labels": {"act": "question"}, "odd": [1]},
+        {"speaker": "NA", "text": "Café\tà 5 €", "meaning": "name[Cotto]"},
+    ],
+    "seed": {"topic": "eating out"},
+    "meta": {"method": "places"},
+    "mine": {"kept": None},
+    "rejected": {"filter": "turns", "reason": "short", "turns": [1]},
+}
+TOOL_CHAT = {
+    "id": "t",
+    "messages": [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": "Rain?"},
+        {
+            "role": "assistant",
+            "content": "",
+            "tool_calls": [{"id": "call_1", "type": "function", "function": {"name": "sky", "arguments": '{"at": 1}'}}],
+        },
+        {"role": "tool", "content": "dry", "tool_call_id": "call_1"},
+        {"role": "assistant", "content": "No."},
+    ],
+    "tools": [{"type": "function", "function": {"name": "sky"}}],
+}
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.csv", "a.tsv", "a.parquet", "a.jsonl.gz", "a.csv.zip"])
+def test_lossless_round_trips(name):
+    records = [RECORD, RECORD, {"id": 7, "turns": [], "seed": 42}]
+    chinwag.write(map(Conversation.from_dict, records), name)
+    assert [conversation.to_dict() for conversation in load(name)] == records
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.lists(st.lists(st.text("ab '\"=,;\t\n\\|:é", max_size=12), min_size=1, max_size=4), min_size=1, max_size=3))
+def test_any_text_survives_a_table(texts):
+    conversations = [talk(*turns) for turns in texts]
+    for name in ("a.csv", "a.tsv", "a.parquet"):
+        chinwag.write(conversations, name)
+        assert [said(c) for c in load(name)] == [said(c) for c in conversations]
+
+
+def test_formulas_stay_text():
+    chinwag.write([talk("=1+1", "@home", speakers=("-A", "B"))], "a.csv")
+    assert ",'-A,'=1+1," in Path("a.csv").read_text()
+
+
+@pytest.mark.parametrize("format", ["transcript", "parlai"])
+def test_text_formats_keep_the_words(format):
+    conversations = [Conversation.from_dict(RECORD), talk("One.", "Two.", "Three.")]
+    chinwag.write(conversations, "a.txt", format)
+    assert [[t.text for t in c.turns] for c in load("a.txt")] == [[t.text for t in c.turns] for c in conversations]
+
+
+def test_parlai_keeps_personas_with_their_side():
+    chinwag.write([talk("Hi.", "Yo.", seed={"personas": {"Alice": ["I ski."]}})], "a.txt", "parlai", assistant="Alice")
+    (conversation,) = load("a.txt")
+    assert conversation.seed == {"personas": {"assistant": ["I ski."]}}
+    assert said(conversation) == [("assistant", "Hi."), ("user", "Yo.")]
+
+
+@pytest.mark.parametrize("format", ["chinwag", "sharegpt", "csv"])
+def test_system_and_tool_turns_survive(format):
+    Path("in.jsonl").write_text(json.dumps(TOOL_CHAT))
+    chinwag.convert("in.jsonl", "middle", to_format=format)
+    chinwag.convert("middle", "out.jsonl", to_format="messages")
+    assert json.loads(Path("out.jsonl").read_text()) == TOOL_CHAT
+
+
+@pytest.mark.parametrize("assistant", [None, "Alice", "bob"])
+def test_messages_load_with_datasets_and_alternate(assistant, tmp_path):
+    from datasets import Dataset
+
+    conversations = [talk("a", "b", "c"), talk("a", "b", "c", "d", "e", speakers=("Alice", "Claire", "Bob", "Bob"))]
+    chinwag.write(conversations, "chat.jsonl", "messages", assistant=assistant)
+    rows = Dataset.from_json("chat.jsonl", cache_dir=str(tmp_path / "datasets"))
+    for row, conversation in zip(rows, conversations, strict=True):
+        roles = [message["role"] for message in row["messages"]]
+        assert roles == (["user", "assistant"] * 9)[: len(roles)]
+        chosen = assistant or conversation.speakers[1]
+        spoken = "\n".join(m["content"] for m in row["messages"] if m["role"] == "assistant").split()
+        assert spoken == [turn.text for turn in conversation.turns if turn.speaker.lower() == chosen.lower()]
+
+
+def test_a_failed_conversion_leaves_the_old_file(tmp_path):
+    chinwag.write([talk("a", "b"), talk("a", "b", speakers=("Cy", "Di"))], "in.jsonl")
+    Path("out.jsonl").write_text("old")
+    done = cli("convert", "in.jsonl", "-o", "out.jsonl", "--to", "messages", "--assistant", "Bob")
+    assert (done.returncode, Path("out.jsonl").read_text()) == (2, "old")
+    assert "It has: Cy, Di" in done.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.jsonl", "out.jsonl"]
+    with pytest.raises(InputError, match="already an input"):
+        chinwag.convert("in.jsonl", "./in.jsonl")
+
+
+def test_splits_keep_a_seed_on_one_side():
+    chinwag.write([talk(f"a{i}", "b", seed={"topic": i % 50}) for i in range(200)], "all.jsonl")
+    written = chinwag.convert("all.jsonl", "part.jsonl.gz", split=[80, 10, 10])
+    assert {path.name: count for path, count in written.items()} == {
+        "part.train.jsonl.gz": 160,
+        "part.validation.jsonl.gz": 20,
+        "part.test.jsonl.gz": 20,
+    }
+    assert sum(len({c.seed["topic"] for c in load(path)}) for path in written) == 50
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "id,speaker,text\n1,Zoë,Hi\n1,NA,Yo\n".encode("utf-8-sig")),
+        ("a.csv", "Export\r\n\r\nID;Speaker;Text\r\n1;Zoë;Hi\r\n;;\r\n;NA;Yo\r\n".encode("cp1252")),
+        ("a.txt", "Role\tContent\r\nZoë\tHi\r\nNA\tYo\r\n".encode("utf-16")),
+        ("a.csv", "conv_id,turn,speaker,text\n1,10,NA,Yo\n1,9,Zoë,Hi\n".encode()),
+        ("a.txt", "Zoë: Hi\r\n\r\nNA: Yo\r\n".encode("utf-16")),
+        ("a.jsonl", '\n{"speaker":"Zoë","text":"Hi"}\r\n\r\n{"speaker":"NA","text":"Yo"}'.encode("utf-8-sig")),
+        ("a.txt.gz", gzip.compress("Zoë: Hi\nNA: Yo\n".encode())),
+    ],
+)
+def test_files_as_people_save_them(name, content):
+    Path(name).write_bytes(content)
+    assert [said(conversation) for conversation in load(name)] == [[("Zoë", "Hi"), ("NA", "Yo")]]
+
+
+def test_interleaved_rows_find_their_conversations():
+    Path("log.csv").write_text("chat_id,sender,message,emotion\n1,A,a,joy\n2,C,c,\n1,B,b,\n2,D,d,\n")
+    first, second = load("log.csv")
+    assert (said(first), said(second)) == ([("A", "a"), ("B", "b")], [("C", "c"), ("D", "d")])
+    assert first.turns[0].labels == {"emotion": "joy"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "problem"),
+    [
+        ("a.jsonl", b'{"turns": []}\n{"turns": [\n', "line 2"),
+        ("a.jsonl", b'{"turns": [{"speaker": "A"}]}', "line 1: each turn"),
+        ("a.jsonl", b'{"messages": [{"content": "x"}]}', "needs the field 'role'"),
+        ("a.jsonl", b'{"prompt": "x"}', "but found: prompt"),
+        ("a.jsonl", b'{"a":' * 100_000, "nested too deeply"),
+        ("a.csv", b"speaker,text\nA,one,two\n", "row 2: 3 cells"),
+        ("a.csv", b'speaker,text\nA,"open\nB,next\n', "line 2"),
+        ("a.csv", b"who,what\nA,x\n", "no header row"),
+        ("a.txt", b"just prose\n", "line 1: expected 'Speaker: text'"),
+        ("a.jsonl.gz", gzip.compress(b'{"turns": []}\n' * 999)[:-20], "cannot be read"),
+        ("a.parquet", b"nonsense", "not a readable Parquet"),
+        ("a.xlsx", b"nonsense", "not a readable spreadsheet"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_bad_files_are_explained(name, content, problem):
+    Path(name).write_bytes(content)
+    with pytest.raises(InputError, match=problem):
+        load(name)
+
+
+def test_limits(monkeypatch):
+    with zipfile.ZipFile("two.zip", "w") as archive:
+        archive.writestr("a.txt", "A: a")
+        archive.writestr("b.txt", "B: b")
+    with pytest.raises(InputError, match="exactly one"):
+        load("two.zip")
+    monkeypatch.setattr(source, "MAX_LINE", 100)
+    Path("a.txt").write_text("A: a\nB: " + "b" * 200)
+    with pytest.raises(InputError, match="line 2: longer than"):
+        load("a.txt")
+
+
+def test_lines_stream():
+    Path("a.jsonl").write_text(json.dumps(RECORD) + "\n{broken\n")
+    assert next(chinwag.read("a.jsonl")).turns[1] == Turn("NA", "Café\tà 5 €", meaning="name[Cotto]")
