@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from chinwag.curation.convert import convert as convert
+    from chinwag.curation.filter import filter as filter
+    from chinwag.curation.report import report as report
+    from chinwag.curation.stats import stats as stats
     from chinwag.errors import ChinwagError as ChinwagError
     from chinwag.errors import InputError as InputError
     from chinwag.errors import MissingExtra as MissingExtra
@@ -15,13 +18,20 @@ if TYPE_CHECKING:
     from chinwag.generation.api import generate as generate
     from chinwag.generation.api import preview as preview
     from chinwag.generation.run import Generated as Generated
+    from chinwag.metrics.summary import Stats as Stats
     from chinwag.records import Conversation as Conversation
     from chinwag.records import Rejection as Rejection
     from chinwag.records import Turn as Turn
+    from chinwag.runs.tally import Tally as Tally
 else:
     # Loaded on first use, so that the command starts quickly.
     _EXPORTS = {
         "curation.convert": ["convert"],
+        "curation.filter": ["filter"],
+        "curation.report": ["report"],
+        "curation.stats": ["stats"],
+        "metrics.summary": ["Stats"],
+        "runs.tally": ["Tally"],
         "errors": ["ChinwagError", "InputError", "MissingExtra", "RunStopped"],
         "formats.reading": ["read"],
         "formats.writing": ["write"],

@@ -19,8 +19,8 @@ _CLD2_CODES = {
 }
 # Too close for the detector to tell apart in a few lines of chat.
 _FAMILIES = ({"no", "nn", "da"}, {"id", "ms"}, {"bs", "hr", "sr"}, {"cs", "sk"}, {"gl", "pt"}, {"en", "sco"})
+_LATIN, _NOT_LATIN = regex.compile(r"\p{Latin}"), regex.compile(r"[^\P{L}\p{Latin}]")
 _REFUSED_BY_CLD2 = regex.compile(r"[\p{Cc}\p{Cs}\p{Cn}]")
-_LEAST_SHARE = 20
 
 
 @cache
@@ -53,13 +53,20 @@ def language_name(language: str) -> str:
     return f"{name} ({language})" if regex.search("[-_]", language) else name
 
 
-def other_language(text: str, expected: str) -> str | None:
+def other_language(text: str, expected: str, least_share: int = 20) -> str | None:
     """The name of the language that much of `text` is surely in, unless that is the `expected` code."""
     clean = text if text.replace("\n", " ").isprintable() else _REFUSED_BY_CLD2.sub(" ", text)
     reliable, _, guesses = pycld2.detect(clean, isPlainText=True, hintLanguage=expected)
     accepted = next((family for family in _FAMILIES if expected in family), {expected})
     for _, code, share, _ in guesses if reliable else ():
         code = code.partition("-")[0]
-        if code != "un" and code not in accepted and share >= _LEAST_SHARE:
+        if code != "un" and code not in accepted and share >= least_share:
             return _names().get(code, code)
     return None
+
+
+def is_foreign_to_english(text: str) -> bool:
+    """Whether most of the text is in another language, so that an English model cannot judge it."""
+    if not text.isascii() and len(_NOT_LATIN.findall(text)) > len(_LATIN.findall(text)):
+        return True
+    return other_language(text, "en", least_share=50) is not None

@@ -1,5 +1,7 @@
 """Words, in any script."""
 
+import re
+import textwrap
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
@@ -48,3 +50,35 @@ def word_count(text: str) -> int:
     if (span := tokens_per_word(text)) > 1:
         return -(-len(tokens(text)) // span)
     return sum(1 for chunk in text.split() if chunk.isalnum() or any(map(str.isalnum, chunk)))
+
+
+# Not after a title or an initial. Lower case may follow, since people type that way in chat.
+_SENTENCE_END = re.compile(
+    r"(?<!\b[DMS]r\.)(?<!\bMrs\.)(?<!\b[MV]s\.)(?<!\bSt\.)(?<![ .][A-Za-z]\.)(?<=[.!?…])\s+(?![.!?])|(?<=[。！？])|\n"
+)
+
+
+def sentences(text: str, longest: int = 240) -> list[str]:
+    """None is longer than `longest` characters, so that a model never has to cut one off."""
+    parts = (part.strip() for part in _SENTENCE_END.split(text))
+    return [
+        piece for part in parts if part for piece in ([part] if len(part) <= longest else textwrap.wrap(part, longest))
+    ]
+
+
+def passages(text: str, longest: int = 400) -> list[str]:
+    """The whole text in runs of sentences, each of at most `longest` characters."""
+    if len(text) <= longest:
+        return [text] if text.strip() else []
+    packed: list[str] = []
+    for sentence in sentences(text, longest):
+        if packed and len(packed[-1]) + len(sentence) < longest:
+            packed[-1] += f" {sentence}"
+        else:
+            packed.append(sentence)
+    return packed
+
+
+def plainly_spaced(text: str) -> str:
+    """Undo the spacing of corpora released as tokens ("I ' m here ."), which models were not trained on."""
+    return re.sub(r" ?['’] ?(?=(?:s|t|m|d|re|ve|ll)\b)", "'", re.sub(r" (?=[.,!?;:])", "", text))

@@ -1,13 +1,14 @@
 """The commands over existing conversations."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Option, echo
 
 import chinwag
 from chinwag.cli import options
-from chinwag.cli.terminal import say
+from chinwag.cli.terminal import counts, print_json, print_tally, progress, report_tally, say
 from chinwag.errors import InputError
 
 
@@ -36,3 +37,94 @@ def convert(
     )
     for path, count in written.items():
         say(f"Wrote {count:,} conversation{'s' * (count != 1)}" + (f" to {path}" if output else ""))
+
+
+def filter(
+    file: options.File,
+    output: options.Output = None,
+    filters: options.Filters = None,
+    rejects: options.Rejects = None,
+    recipe: Annotated[Path | None, Option(help="A TOML file with any of these settings.")] = None,
+    min_turns: options.MinTurns = None,
+    max_turns: options.MaxTurns = None,
+    max_speakers: options.MaxSpeakers = None,
+    language: options.Language = None,
+    test_set: options.TestSet = None,
+    rubric: options.Rubric = None,
+    judge_model: options.JudgeModel = None,
+    thresholds: options.Thresholds = None,
+    models: options.Models = None,
+    multilingual: options.Multilingual = False,
+    card: options.Card = None,
+    from_format: options.From = None,
+    to: options.To = None,
+    assistant: options.Assistant = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    concurrency: options.Concurrency = None,
+    max_total_tokens: options.MaxTotalTokens = None,
+    max_cost: options.MaxCost = None,
+    price_in: options.PriceIn = None,
+    price_out: options.PriceOut = None,
+    device: options.Device = None,
+    api_key_env: options.ApiKeyEnv = None,
+    headers: options.Headers = None,
+    extra_body: options.ExtraBody = None,
+    timeout: options.Timeout = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Keep the good conversations, and say why each of the others was dropped."""
+    settings = options.as_settings(locals(), "file", "recipe", "from_format", "as_json")
+    from chinwag.filters.settings import FilterSettings
+    from chinwag.formats.recipes import load_settings
+
+    options.default_to_stdout(settings, load_settings(FilterSettings, recipe, settings).output, as_json)
+    watched: list[chinwag.Tally] = []
+    with progress(lambda: "".join(counts(tally, f"{tally.accepted:,}") for tally in watched)):
+        tally = chinwag.filter(file, recipe=recipe, from_format=from_format, watch=watched.append, **settings)
+    report_tally(tally)
+    if as_json:
+        print_tally(tally)
+
+
+def stats(
+    file: options.File,
+    reference: options.Reference = None,
+    quick: options.Quick = False,
+    from_format: options.From = None,
+    models: options.Models = None,
+    multilingual: options.Multilingual = False,
+    device: options.Device = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Measure coherence, diversity, generality and informativeness."""
+    result = chinwag.stats(**options.as_settings(locals(), "as_json"))
+    for note in result.notes:
+        say(f"Note: {note}")
+    if as_json:
+        print_json(result)
+        return
+    from chinwag.metrics.summary import as_rows
+
+    if reference:
+        echo(f"{'':21}{'this':>11}{'reference':>11}")
+    for row in as_rows(result):
+        echo(f"{row.title:21}{''.join(f'{value:>11}' for value in row.values)}   {row.meaning}")
+
+
+def report(
+    file: options.File,
+    output: options.Output = None,
+    reference: options.Reference = None,
+    rejects: Annotated[Path | None, Option(help="The rejected conversations. [default: found beside FILE]")] = None,
+    quick: options.Quick = False,
+    from_format: options.From = None,
+    models: options.Models = None,
+    multilingual: options.Multilingual = False,
+    device: options.Device = None,
+) -> None:
+    """Write one HTML page with the funnel, the measures, a topic map and every conversation."""
+    for note in chinwag.report(**options.as_settings(locals())).notes:
+        say(f"Note: {note}")
+    if output:
+        say(f"Wrote {output}")

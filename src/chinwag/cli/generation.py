@@ -8,8 +8,8 @@ from typer import Argument, Option, echo
 
 import chinwag
 from chinwag.cli import options
-from chinwag.cli.terminal import duration, print_json, printable, progress, report_tally, say
-from chinwag.errors import InputError, RunStopped
+from chinwag.cli.terminal import counts, duration, print_json, print_tally, printable, progress, report_tally, say
+from chinwag.errors import RunStopped
 
 if TYPE_CHECKING:
     from chinwag import Generated, Preview
@@ -32,6 +32,13 @@ def generate(
     min_turns: options.MinTurns = None,
     max_turns: options.MaxTurns = None,
     max_speakers: options.MaxSpeakers = None,
+    test_set: options.TestSet = None,
+    rubric: options.Rubric = None,
+    judge_model: options.JudgeModel = None,
+    thresholds: options.Thresholds = None,
+    models: options.Models = None,
+    multilingual: options.Multilingual = False,
+    card: options.Card = None,
     to: options.To = None,
     assistant: options.Assistant = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace files that this run did not write.")] = False,
@@ -42,8 +49,8 @@ def generate(
     top_p: Annotated[float | None, Option(help="[default: 0.92 embedded, else the server's]")] = None,
     max_tokens: Annotated[int | None, Option(help="Most new tokens in one reply.")] = None,
     max_attempts: Annotated[int | None, Option(help="Give up after this many. [default: max(200, 10N)]")] = None,
-    max_total_tokens: Annotated[int | None, Option(help="Cap on the run's prompt and new tokens.")] = None,
-    max_cost: Annotated[float | None, Option(help="Cap on the run's cost. Needs both prices.")] = None,
+    max_total_tokens: options.MaxTotalTokens = None,
+    max_cost: options.MaxCost = None,
     price_in: options.PriceIn = None,
     price_out: options.PriceOut = None,
     base_model: options.BaseModel = False,
@@ -55,17 +62,13 @@ def generate(
     as_json: options.AsJson = False,
 ) -> None:
     """Write new conversations with a language model. Run it again to resume."""
-    flags = {name: value for name, value in locals().items() if name not in ("method", "preview", "as_json")}
-    settings = options.as_settings(flags)
+    settings = options.as_settings(locals(), "method", "preview", "as_json")
     if preview:
         (print_json if as_json else _show_preview)(chinwag.preview(method, **settings))
         return
     from chinwag.generation.recipe import load_recipe
 
-    if load_recipe(method, settings).output is None:
-        if as_json:
-            raise InputError("--json prints the summary, so the conversations need -o.")
-        settings["output"] = "-"
+    options.default_to_stdout(settings, load_recipe(method, settings).output, as_json)
     watched: list[Callable[[], Generated]] = []
     try:
         with progress(lambda: _status_line(watched[0]()) if watched else ""):
@@ -81,8 +84,7 @@ def _status_line(run: "Generated") -> str:
     if not run.attempts and not run.tokens_a_second:
         return ""
     parts = [
-        f"{run.accepted:,}/{run.wanted:,} accepted",
-        f"{sum(list(run.rejected.values())):,} rejected" + (f" ({run.losses()})" if run.rejected else ""),
+        counts(run, f"{run.accepted:,}/{run.wanted:,}"),
         f"{run.tokens_a_second:,.0f} tokens/s",
         f"cost {run.cost:,.4f}" if run.cost else "",
         "" if run.seconds_left is None else f"{duration(run.seconds_left)} left",
@@ -96,8 +98,7 @@ def _summarise(run: "Generated", as_json: bool) -> None:
     replayed = f"; {run.replayed:,} replies came from the journal" if run.replayed else ""
     say(f"{run.prompt_tokens:,} prompt and {run.new_tokens:,} new tokens{cost}, {duration(run.seconds)}{replayed}")
     if as_json:
-        fields = {name: value for name, value in vars(run).items() if name not in ("conversations", "seconds_left")}
-        print_json(fields | {"attempts": run.attempts})
+        print_tally(run)
 
 
 def _show_preview(preview: "Preview") -> None:

@@ -80,3 +80,15 @@ def report_tally(tally: "Tally") -> None:
     if tally.rejected:
         where = f", in {tally.rejects}" if tally.rejects else ""
         say(f"Rejected {tally.rejected.total():,} ({tally.losses()}){where}")
+
+
+def print_tally(tally: "Tally") -> None:
+    fields = {
+        name: value for name, value in vars(tally).items() if name not in ("conversations", "origins", "seconds_left")
+    }
+    print_json(fields | {"attempts": tally.attempts})
+
+
+def counts(tally: "Tally", accepted: str) -> str:
+    losses = f" ({tally.losses()})" if tally.rejected else ""
+    return f"{accepted} accepted · {sum(list(tally.rejected.values())):,} rejected{losses}"

@@ -3,14 +3,24 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import partial
+from functools import cached_property, partial
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from chinwag.errors import InputError
-from chinwag.filters import leftovers, repetition, seeded, shape
+from chinwag.filters import leftovers, repetition, roles, seeded, shape, substance
 from chinwag.filters.duplicates import Duplicates
-from chinwag.filters.sample import Rule
+from chinwag.filters.overlap import HeldOut
+from chinwag.filters.personal_data import personal_data
+from chinwag.filters.sample import Finding, Rule, Sample
 from chinwag.filters.settings import FilterSettings
+from chinwag.formats.reading import read
 from chinwag.records import Conversation
+
+if TYPE_CHECKING:
+    from chinwag.models.shelf import Shelf
+
+BatchCheck = Callable[[Sequence[Sample]], Sequence[Finding | None]]
 
 
 @dataclass
@@ -20,52 +30,95 @@ class Context:
     settings: FilterSettings
     examples: Sequence[Conversation] = ()
 
+    @cached_property
+    def shelf(self) -> "Shelf":
+        from chinwag.models.shelf import Shelf
+
+        return Shelf(self.settings.models, self.settings.device)
+
 
 @dataclass(frozen=True)
 class RuleEntry:
-    group: str
+    group: str | None
     build: Callable[[Context], Rule]
     early: bool = False
     """Whether a fault in the first turns stays a fault, so that decoding can give up on it."""
 
 
+@dataclass(frozen=True)
+class ModelEntry:
+    group: str | None
+    where: str
+    """Module and name. It is imported on use, to keep NumPy out of commands that need no model."""
+    threshold: float
+
+    def build(self, context: Context, threshold: float) -> BatchCheck:
+        module, name = self.where.split(".")
+        check = getattr(import_module(f"chinwag.filters.{module}"), name)
+        bound: BatchCheck = (check if isinstance(check, type) else partial(partial, check))(context.shelf, threshold)
+        return bound
+
+
+def _held_out(context: Context) -> Rule:
+    if not context.settings.test_set:
+        raise InputError("The overlap filter needs --test-set.")
+    return HeldOut(read(context.settings.test_set))
+
+
 RULES = {
     "format": RuleEntry("rules", lambda _: shape.broken_format, early=True),
     "turns": RuleEntry(
-        "rules",
-        lambda c: partial(shape.turn_count, least=c.settings.min_turns or 2, most=c.settings.max_turns),
+        "rules", lambda c: partial(shape.turn_count, least=c.settings.min_turns or 2, most=c.settings.max_turns)
     ),
     "speakers": RuleEntry("rules", lambda c: partial(shape.speaker_count, most=c.settings.max_speakers)),
     "placeholders": RuleEntry("rules", lambda _: leftovers.placeholders, early=True),
     "boilerplate": RuleEntry("rules", lambda _: leftovers.boilerplate, early=True),
     "repetition": RuleEntry("rules", lambda _: repetition.repetition, early=True),
     "goodbye-loop": RuleEntry("rules", lambda _: repetition.goodbye_loop, early=True),
+    "bland": RuleEntry("rules", lambda _: substance.bland),
+    "role-swap": RuleEntry("rules", lambda _: roles.role_swap, early=True),
+    "non-human": RuleEntry("rules", lambda _: roles.not_a_person),
+    "personal-data": RuleEntry("rules", lambda _: personal_data, early=True),
     "language": RuleEntry("seeded", lambda c: partial(seeded.wrong_language, default=c.settings.language)),
     "example-copy": RuleEntry("seeded", lambda c: seeded.ExampleCopies(c.examples), early=True),
-    "duplicates": RuleEntry("duplicates", lambda _: Duplicates()),
+    "persona-copy": RuleEntry("seeded", lambda _: substance.persona_copy),
+    "overlap": RuleEntry(None, _held_out),
+    "duplicates": RuleEntry(None, lambda _: Duplicates()),
 }
+MODEL_FILTERS = {
+    "drift": ModelEntry(None, "relatedness.drift", 0.1),
+    "incoherent": ModelEntry(None, "relatedness.incoherent", 0.35),
+    "semantic-duplicates": ModelEntry(None, "relatedness.SemanticDuplicates", 0.9),
+    "toxicity": ModelEntry("safety", "safety.toxicity", 0.55),
+    "bias": ModelEntry("safety", "safety.bias", 0.5),
+    "unsafe-reply": ModelEntry("safety", "safety.unsafe_reply", 0.5),
+    "persona-conflict": ModelEntry("consistency", "consistency.persona_conflict", 0.998),
+    "persona-contradiction": ModelEntry("consistency", "consistency.persona_contradiction", 0.998),
+    "self-contradiction": ModelEntry("consistency", "consistency.self_contradiction", 0.99),
+}
+JUDGE = "judge"
+NAMES = (*RULES, *MODEL_FILTERS, JUDGE)
 
 
-def resolve(wanted: str | Sequence[str] | None, default: Sequence[str]) -> list[str]:
+def resolve(terms: Sequence[str], default: Sequence[str]) -> set[str]:
     """Expand names and groups. `-name` takes one out again, of the defaults if nothing comes before it."""
     groups: dict[str, list[str]] = {"none": [], "default": list(default)}
-    for name, entry in RULES.items():
-        groups.setdefault(entry.group, []).append(name)
-    terms = [wanted] if isinstance(wanted, str) else ["default"] if wanted is None else wanted
-    terms = [term.strip() for text in terms for term in text.split(",") if term.strip()]
-    chosen: set[str] = set()
+    for name, group in [(name, entry.group) for table in (RULES, MODEL_FILTERS) for name, entry in table.items()]:
+        if group:
+            groups.setdefault(group, []).append(name)
 
     def expand(term: str) -> set[str]:
         term = term.lower().replace("_", "-")
-        if term in RULES:
+        if term in NAMES:
             return {term}
         if term not in groups:
-            known = list(dict.fromkeys([*groups, *RULES]))
+            known = [*groups, *NAMES]
             guess = get_close_matches(term, known, n=1)
             advice = f"Did you mean '{guess[0]}'?" if guess else f"Choose from: {', '.join(known)}."
             raise InputError(f"Unknown filter '{term}'. {advice}")
         return set().union(*map(expand, groups[term]))
 
+    chosen: set[str] = set()
     for term in ["default", *terms] if terms and terms[0].startswith("-") else terms:
         chosen = chosen - expand(term[1:]) if term.startswith("-") else chosen | expand(term)
-    return [name for name in RULES if name in chosen]
+    return chosen

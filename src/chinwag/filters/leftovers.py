@@ -4,18 +4,23 @@ import re
 
 from chinwag.filters.sample import Finding, Sample, quoted
 
+_MARKS = ("[", "{", "<", "(", "_", "is...", "is ...", "…")
+_USER_WORDS = frozenset({"user", "user1", "user2"})
 _SLOT = r"(?:name|location|city|town|hometown|address|date|company|number|topic|email|placeholder)s?"
 _PLACEHOLDER = re.compile(
     # Square brackets round words, but not a link, an index, a citation or an editor's [sic].
     r"(?<![\w\]\\)])\[(?!sic\]|x\]|(?:inaudible|redacted|removed|deleted)\]|[A-Z]\])"
     r"[^\W\d_][^\[\]\n\"=]{0,120}\](?![(\[])"
-    r"|\{\{? ?[A-Za-z][\w .'-]{1,40}\}\}?"
+    r"|(?<![\w}\\/])\{\{? ?[A-Za-z][\w .'-]{1,40}\}\}?"
     rf"|<[\w' -]{{0,30}}(?<![a-z]){_SLOT}(?: here)?>|<(?:insert|your) [\w' -]{{1,40}}>"
-    rf"|\((?:(?:your|their|his|her|my|[\w ]{{1,20}}['’]s) )?{_SLOT}(?: here)?\)"
-    r"|\((?:insert|user ?\d)[^()\n]{0,40}\)|(?<![\w_])_{3,}(?![\w_])|\b(?:is|am|I'm) user ?\d\b",
+    rf"|(?<!\w)\((?:(?:your|their|his|her|my|[\w ]{{1,20}}['’]s) )?{_SLOT}(?: here)?\)"
+    r"|\((?:insert|user ?\d)[^()\n]{0,40}\)|(?<![\w_])_{3,}(?![\w_])"
+    r"|(?:\b(?:is|am|I'm|hi|hello|hey)|,) user ?[12]\b"
+    r"|\b(?:name|number|address) is ?(?:\.\.\.|…)(?= and\b|$)",
     re.IGNORECASE,
 )
-_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`|\$[^$\n]*[\\^_][^$\n]*\$", re.DOTALL)
+# Fenced and inline code, formulas, and unfenced lines that assign, call or end as statements do.
+_CODE = re.compile(r"(?s:```.*?(?:```|\Z))|`[^`\n]+`|(?m:^.*(?:[;{]$| [=+]=? |\w\(|\\[a-z]{2}).*$)")
 
 _BOILERPLATE_WORDS = frozenset(
     {"ai", "model", "artificial", "cutoff", "training", "conversation", "dialogue", "openai", "lorem"}
@@ -32,7 +37,7 @@ _BOILERPLATE = re.compile(
 
 
 def placeholders(sample: Sample) -> Finding | None:
-    if "user" not in sample.vocabulary and not any(mark in sample.text for mark in "[{<(_"):
+    if _USER_WORDS.isdisjoint(sample.vocabulary) and not any(mark in sample.text for mark in _MARKS):
         return None
     for index, turn in enumerate(sample.turns):
         if match := _PLACEHOLDER.search(_CODE.sub("", turn.text)):

@@ -1,6 +1,6 @@
 """A conversation as filters see it, and what they say of it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
@@ -11,14 +11,15 @@ from chinwag.text import ngrams, tokens, tokens_per_word
 class Sample:
     """Holds what most filters need, worked out once. System and tool turns are left out."""
 
-    __slots__ = ("conversation", "phrases", "positions", "span", "text", "turns", "vocabulary", "words")
+    __slots__ = ("conversation", "phrases", "positions", "span", "text", "texts", "turns", "vocabulary", "words")
 
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
         self.positions = [i for i, turn in enumerate(conversation.turns) if turn.speaker not in BACKSTAGE]
         self.turns: list[Turn] = [conversation.turns[i] for i in self.positions]
-        self.text = "\n".join([turn.text for turn in self.turns])
-        self.words = [tokens(turn.text) for turn in self.turns]
+        self.texts = [turn.text for turn in self.turns]
+        self.text = "\n".join(self.texts)
+        self.words = list(map(tokens, self.texts))
         self.vocabulary = set(chain.from_iterable(self.words))
         self.span = tokens_per_word(self.text)
         """Tokens to a word in this script."""
@@ -39,14 +40,6 @@ class Finding:
 
 
 Rule = Callable[[Sample], Finding | None]
-Check = Callable[[Sequence[Sample]], Awaitable[Sequence[Finding | None]]]
-
-
-def each(rule: Rule) -> Check:
-    async def check(samples: Sequence[Sample]) -> list[Finding | None]:
-        return [rule(sample) for sample in samples]
-
-    return check
 
 
 def quoted(text: str, most: int = 60) -> str:

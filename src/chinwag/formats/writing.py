@@ -38,6 +38,8 @@ class Writer:
             raise InputError(f"A .parquet file holds a row a turn. Write {self.format} to a .jsonl file.")
         self.count = 0
         self.output = Output(path)
+        self.path = self.output.path if self.output.draft else None
+        """None for a stream."""
         self._assistant = assistant
         self._is_array = suffix == ".json" and self.format in _JSON_FORMATS
         self._rows = RowMaker()

@@ -5,21 +5,22 @@ import sqlite3
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import msgspec
 
 from chinwag.errors import InputError, RunStopped
 from chinwag.files import check_distinct, rejects_file
-from chinwag.filters.catalogue import Context, resolve
 from chinwag.filters.sieve import Sieve
 from chinwag.formats.writing import Writer
 from chinwag.generation.attempt import Attempt, Rejected
 from chinwag.generation.materials import Materials
 from chinwag.generation.places import places
 from chinwag.generation.recipe import Recipe
+from chinwag.languages import language_code
 from chinwag.models.request import Message, Model
-from chinwag.models.settings import make_model
+from chinwag.models.settings import DEFAULT_MODEL, make_model
+from chinwag.pages.card import write_card
 from chinwag.records import Conversation, Turn, fingerprint
 from chinwag.runs.asker import Asker
 from chinwag.runs.budget import Budget
@@ -38,7 +39,7 @@ _HOPELESS = 1000
 _NOT_IN_IDENTITY = frozenset(
     {"n", "output", "rejects", "overwrite", "max_attempts", "max_total_tokens", "max_cost", "concurrency"}
     | {"timeout", "price_in", "price_out", "api_key_env", "headers", "base_url", "model", "device"}
-    | {"seeds", "examples", "prompts", "filters"}
+    | {"seeds", "examples", "prompts", "filters", "rubric", "card"}
 )
 
 
@@ -56,8 +57,6 @@ class Generated(Tally):
     cost: float | None = None
     seconds_left: float | None = None
     seconds: float = 0
-    conversations: list[Conversation] = field(default_factory=list, repr=False)
-    """The accepted conversations, when there is no output to write them to."""
 
 
 class Run:
@@ -65,16 +64,12 @@ class Run:
         if recipe.method not in METHODS:
             known = ", ".join(METHODS)
             raise InputError(f"Unknown method '{recipe.method}'. Choose from: {known}, or name a .toml recipe.")
-        if recipe.max_cost is not None and recipe.base_url and None in (recipe.price_in, recipe.price_out):
-            raise InputError("--max-cost needs --price-in and --price-out, per million tokens.")
         least = recipe.min_turns or min(_FEWEST_TURNS, recipe.max_turns or _FEWEST_TURNS)
         most = recipe.max_turns or max(_MOST_TURNS, 2 * least)
-        if least > most:
-            raise InputError("--min-turns is above --max-turns.")
         self.recipe = recipe
         self._materials = Materials(recipe)
         limits = msgspec.structs.replace(recipe, min_turns=least, max_turns=most, language=recipe.language or "en")
-        self._sieve = Sieve(resolve(recipe.filters, _DEFAULT_FILTERS), Context(limits, self._materials.examples))
+        self._sieve = Sieve(limits, _DEFAULT_FILTERS, self._materials.examples)
         self._tally = Generated(self._sieve.names, wanted=recipe.n)
         self._model = model or make_model(recipe)
         self._asker: Asker | None = None
@@ -105,16 +100,18 @@ class Run:
     @asynccontextmanager
     async def _opened(self) -> AsyncIterator[tuple[Journal, str]]:
         recipe = self.recipe
-        async with aclosing(self._model):
+        async with aclosing(self._model), aclosing(self._sieve):
             card = await self._model.open()
             settings = {k: v for k, v in msgspec.structs.asdict(recipe).items() if k not in _NOT_IN_IDENTITY}
             settings = {key: value for key, value in settings.items() if value is not None}
-            identity = fingerprint([card.identity, self._materials.identity, self._sieve.names, settings])
+            identity = fingerprint([card.identity, self._materials.identity, self._sieve.identity, settings])
             with closing(Journal(journal_path(recipe.output, identity))) as journal:
                 prices = (0, 0) if card.is_free else (recipe.price_in, recipe.price_out)
                 budget = Budget(recipe.max_total_tokens, recipe.max_cost, *prices)
                 self._asker = Asker(self._model, card, journal, budget)
                 self._tally.model = card.name
+                if self._sieve.has_judge:
+                    await self._sieve.seat_judge(journal, budget, self._asker)
                 try:
                     yield journal, identity
                 finally:
@@ -150,7 +147,6 @@ class Run:
                 for conversation, requests in batch:
                     if tally.accepted < tally.wanted:
                         keep(conversation)
-                        tally.count(conversation)
                         self._requests_judged += requests
                         if not conversation.rejected:
                             self._last_accepted = conversation.meta["attempt"]
@@ -158,15 +154,20 @@ class Run:
     async def sample(self, count: int) -> list[Conversation]:
         """The run's first attempts, accepted or not. Only the journal is written."""
         conversations: list[Conversation] = []
+
+        def keep(conversation: Conversation) -> None:
+            conversations.append(conversation)
+            self._tally.count(conversation)
+
         async with self._opened():
-            await self._collect(conversations.append, count)
+            await self._collect(keep, count)
         return conversations
 
     async def finish(self) -> Generated:
         recipe, tally = self.recipe, self._tally
         rejects_path = rejects_file(recipe.output, recipe.rejects)
-        inputs = [recipe.seeds if isinstance(recipe.seeds, str) else None, recipe.examples]
-        check_distinct(inputs, [recipe.output, rejects_path])
+        inputs = [recipe.seeds if isinstance(recipe.seeds, str) else None, recipe.examples, recipe.test_set]
+        check_distinct(inputs, [recipe.output, rejects_path, recipe.card])
         if not recipe.overwrite:
             refuse_strangers(recipe.output, [recipe.output, rejects_path])
         try:
@@ -178,17 +179,15 @@ class Run:
                     rejects = stack.enter_context(closing(Writer(rejects_path)))
                 files = RunFiles(kept, rejects, *await stack.enter_async_context(self._opened()))
                 files.claim(recipe.n, recipe.overwrite)
-
-                def keep(conversation: Conversation) -> None:
-                    if writer := rejects if conversation.rejected else kept:
-                        writer.add(conversation)
-                    elif not conversation.rejected:
-                        tally.conversations.append(conversation)
-
-                cause = await self._until_done(keep)
+                cause = await self._until_done(lambda conversation: tally.file(conversation, kept, rejects))
                 tally.output, tally.rejects = files.publish(tally.accepted)
         except (OSError, sqlite3.OperationalError) as error:
             raise RunStopped(f"Could not write: {error}. Run the same command to go on.", self.status()) from error
+        tally.notes = self._sieve.notes
+        if tally.model == DEFAULT_MODEL and language_code(recipe.language or "en") != "en":
+            tally.notes.append("The default model writes other languages poorly. Name a multilingual one with --model.")
+        if recipe.card and (tally.output or not cause):
+            write_card(recipe.card, tally, recipe.language or "en")
         if cause:
             lost = f" Rejected: {tally.losses(with_reasons=True)}." if tally.rejected else ""
             raise RunStopped(f"Stopped at {tally.accepted} of {recipe.n}. {cause}{lost}", self.status())

@@ -6,7 +6,7 @@ import tomllib
 from functools import cache
 
 from chinwag.generation.attempt import Attempt, Rejected
-from chinwag.generation.materials import DATA, NAMES, listed
+from chinwag.generation.materials import DATA, listed, recast
 from chinwag.models.request import Message
 from chinwag.records import Json, Rejection
 
@@ -24,8 +24,8 @@ async def invent_subtopic(attempt: Attempt, cast: list[str]) -> Json:
     angles = random.Random(materials.recipe.seed).sample(_data()["angles"], len(_data()["angles"]))
     messages = [Message("system", materials.render("subtopic_system", {}))]
     for example in _data()["examples"]:
-        question = materials.render("subtopic", example | {"speakers": listed(list(NAMES[:2]))})
-        answer = f"Topic: {example['topic']}\nBackground: {example['background']}"
+        question = materials.render("subtopic", example | {"speakers": listed(cast)})
+        answer = f"Topic: {example['topic']}\nBackground: {recast(example['background'], cast)}"
         messages += [Message("user", question), Message("assistant", answer)]
     values = {"subject": subject, "angle": angles[attempt.number % len(angles)], "speakers": listed(cast)}
     messages.append(Message("user", materials.render("subtopic", values)))

@@ -45,7 +45,7 @@ def int8_linear(x: Node, weights: Weights) -> Node:
     kernel = int8_constant((weights.reshape(-1, block) @ rotation).reshape(outputs, inputs, 1, 1))
     product = op.convolution(integers, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
     result = op.multiply(op.transpose(product, [0, 2, 3, 1]), op.multiply(peak, 1 / _PEAK))
-    leading = op.gather(op.shape_of(x), list(range(len(x.get_output_partial_shape(0)) - 1)), 0)
+    leading = op.gather(op.shape_of(x), list(range(len(op.convert(x, "f32").get_output_partial_shape(0)) - 1)), 0)
     return op.reshape(result, op.concat([leading, np.array([outputs])], 0), False)
 
 
@@ -53,3 +53,15 @@ def _hadamard(size: int) -> Weights:
     index = np.arange(size)
     signs = (-1.0) ** np.bitwise_count(index[:, None] & index)
     return np.asarray(signs / math.sqrt(size), np.float32)
+
+
+def quantise_linear_layers(graph: Any) -> None:
+    """Swap each large product with constant weights for `int8_linear`. Small output heads stay exact."""
+    for node in graph.get_ordered_ops():
+        if node.get_type_name() != "MatMul" or node.get_transpose_a():
+            continue
+        source = node.input_value(1).get_node()
+        if source.get_type_name() == "Constant" and len(source.shape) == 2 and min(source.shape) >= _ROTATION_BLOCK:
+            weights = source.data if node.get_transpose_b() else source.data.T
+            node.output(0).replace(int8_linear(node.input_value(0), weights.astype(np.float32)).output(0))
+    graph.validate_nodes_and_infer_types()

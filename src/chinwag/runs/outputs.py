@@ -70,7 +70,7 @@ class RunFiles:
         for role, writer in self._files.items():
             if accepted or role == "rejects":
                 writer.publish()
-                published[role] = writer.output.path if writer.output.draft else None
+                published[role] = writer.path
         return published.get("output"), published.get("rejects")
 
 

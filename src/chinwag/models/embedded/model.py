@@ -12,7 +12,8 @@ from typing import Any
 import msgspec
 from jinja2 import TemplateError
 
-from chinwag.errors import ChinwagError, InputError, RunStopped, has_extra, require_extra
+from chinwag.errors import ChinwagError, InputError, RunStopped, require_extra
+from chinwag.models.devices import choose_device
 from chinwag.models.embedded.engine import Engine, Job
 from chinwag.models.request import (
     BASE_MODEL_STOP,
@@ -56,7 +57,7 @@ class EmbeddedModel:
         settings = self._settings
         with _interruptible():
             self._checkpoint = locate(settings.model or DEFAULT_MODEL)
-        self._device = _choose_device(settings.device)
+        self._device = choose_device(settings.device)
         identity = fingerprint([self._checkpoint.version, self._device, settings.base_model, CACHE_FORMAT])
         window = settings.concurrency or _BATCH[self._device]
         return ModelCard(self._checkpoint.name, identity, window, is_free=True)
@@ -201,18 +202,6 @@ class EmbeddedModel:
         if not text and finish == "complete":
             finish = "empty"
         return Reply(text, finish, prompt_tokens=len(job.prompt), new_tokens=len(job.generated))
-
-
-def _choose_device(wanted: str) -> str:
-    if wanted == "cpu" or (wanted == "auto" and not has_extra("local")):
-        return "cpu"
-    require_extra("local", f"--device {wanted}")
-    from chinwag.models.embedded.torch_engine import best_device
-
-    found = best_device()
-    if wanted not in ("auto", found):
-        raise InputError(f"PyTorch finds no {wanted} device on this machine.")
-    return found
 
 
 @contextmanager

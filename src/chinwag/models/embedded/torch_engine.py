@@ -18,12 +18,6 @@ def load_weights(checkpoint: Checkpoint, dtype: str) -> Any:
     return AutoModelForCausalLM.from_pretrained(checkpoint.folder, dtype=dtype, **options).eval()
 
 
-def best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
 def best_dtype(device: str) -> str:
     if device == "cpu":
         return "float32"

@@ -1,0 +1,81 @@
+"""Filtering a corpus."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, aclosing, closing
+from itertools import islice
+from typing import Unpack
+
+from chinwag.errors import RunStopped
+from chinwag.files import StrPath, check_distinct, rejects_file
+from chinwag.filters.settings import FilterOptions, FilterSettings
+from chinwag.filters.sieve import Sieve
+from chinwag.formats.reading import read
+from chinwag.formats.recipes import load_settings
+from chinwag.formats.writing import Writer
+from chinwag.pages.card import write_card
+from chinwag.records import Conversation
+from chinwag.runs.budget import Budget
+from chinwag.runs.journal import Journal
+from chinwag.runs.outputs import journal_path
+from chinwag.runs.scheduler import run_blocking
+from chinwag.runs.tally import Tally
+
+_BATCH = 128
+
+
+def filter(
+    file: StrPath,
+    *,
+    recipe: StrPath | None = None,
+    from_format: str | None = None,
+    watch: Callable[[Tally], None] | None = None,
+    **options: Unpack[FilterOptions],
+) -> Tally:
+    """Write the conversations that pass to `output`, and the others, with their reasons, to `rejects`.
+
+    With no `output`, those that pass are in the result's `conversations`. `watch` is handed the result
+    at the start, to read from another thread as it fills.
+    """
+    settings = load_settings(FilterSettings, recipe, options)
+    rejects = rejects_file(settings.output, settings.rejects)
+    check_distinct([file, settings.test_set, recipe], [settings.output, rejects, settings.card])
+    conversations = read(file, from_format)
+    sieve = Sieve(settings, ("rules", "duplicates"))
+    tally = Tally(sieve.names)
+    if watch:
+        watch(tally)
+    try:
+        run_blocking(_run(conversations, sieve, settings, rejects, tally))
+    except (OSError, sqlite3.OperationalError) as error:
+        raise RunStopped(f"Could not write: {error}") from error
+    tally.notes = sieve.notes
+    if settings.card:
+        write_card(settings.card, tally, settings.language)
+    return tally
+
+
+async def _run(
+    conversations: Iterator[Conversation], sieve: Sieve, settings: FilterSettings, rejects: StrPath | None, tally: Tally
+) -> None:
+    async with AsyncExitStack() as stack:
+        kept = (
+            stack.enter_context(Writer(settings.output, settings.to, settings.assistant)) if settings.output else None
+        )
+        dropped = stack.enter_context(Writer(rejects)) if rejects else None
+        if sieve.has_judge:
+            journal = stack.enter_context(closing(Journal(journal_path(settings.output, "judge"))))
+            journal.forget_errors(after_attempt=-1)
+            budget = Budget(settings.max_total_tokens, settings.max_cost, settings.price_in, settings.price_out)
+            await stack.enter_async_context(aclosing(sieve))
+            await sieve.seat_judge(journal, budget)
+        while batch := list(islice(conversations, _BATCH)):
+            for conversation in batch:
+                # An earlier verdict gives way, so that rejects can be tried again with other filters.
+                conversation.rejected = None
+            await sieve.mark(batch)
+            for conversation in batch:
+                tally.file(conversation, kept, dropped)
+            await asyncio.sleep(0)  # Lets Ctrl-C in.
+        tally.output, tally.rejects = (writer.path if writer else None for writer in (kept, dropped))
