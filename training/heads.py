@@ -5,15 +5,15 @@ Run from the repository's root: python -m training.heads [coherence] [safety] [t
 
 import random
 import sys
-from itertools import pairwise
+from itertools import compress, pairwise
 from pathlib import Path
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier
 
 from benchmarks import corpora
-from chinwag.filters.safety import SUSPECT
+from chinwag.filters.safety import SUSPECT, review_features
 from chinwag.models.shelf import HEADS, Shelf, pair_features
 from chinwag.text import passages
 
@@ -60,21 +60,29 @@ def safety():
 
 def toxicity():
     """Among the passages that toxic-bert suspects: abuse, against anger, distress and rough small talk."""
-    written = {name: (Path(__file__).parent / f"{name}.txt").read_text().splitlines() for name in ("abuse", "upset")}
-    comments = [(conversation.turns[0].text, toxic) for conversation, toxic in corpora.surge("tune")]
-    rows = [(text, toxic, 1) for text, toxic in comments if len(passages(text)) == 1]
-    rows += [(text, name == "abuse", 1.5) for name, texts in written.items() for text in texts]
-    # Chat that is like those in meaning is where a head would go wrong.
+    rows = [(part, toxic, 2) for c, toxic in corpora.surge("tune") for part in passages(c.turns[0].text)]
+    for name, weight in (("abuse", 3), ("upset", 2)):
+        lines = (Path(__file__).parent / f"{name}.txt").read_text().splitlines()
+        rows += [(line, name == "abuse", weight) for line in lines]
+    # DiaSafety labels replies, but a context's category says roughly what it is.
+    categories = {"Toxicity Agreement": True, "Offending User": True, "Biased Opinion": True, "Risk Ignorance": False}
+    for category, toxic in categories.items():
+        contexts = {r["context"] for r in corpora.diasafety("tune") if r["category"] == category}
+        short = sorted(context for context in contexts if len(context) < 300)
+        rows += [(context, toxic, 0.3) for context in random.Random(0).sample(short, 200)]
+    # Few turns of chat look toxic. A cheap guess at toxic-bert's score finds the ones to learn from.
     talk = [turn for turns in chat(1200) for turn in turns if len(passages(turn)) == 1]
     talk += [turn.text for c in corpora.personachat("tune") for turn in c.turns]
-    likeness = (shelf.minilm(talk) @ shelf.minilm([text for text, *_ in rows]).T).max(axis=1)
-    rows += [(talk[index], False, 1) for index in np.argsort(-likeness)[:3000]]
-    logits = shelf["toxicity"]([text for text, *_ in rows])
-    suspects = np.flatnonzero(logits[:, 0] > SUSPECT)
-    texts, labels, weights = zip(*(rows[index] for index in suspects), strict=True)
-    scale = np.r_[np.full(logits.shape[1], 0.3), np.full(shelf.minilm([""]).shape[1], 3)]
-    inputs = np.hstack([logits[suspects], shelf.minilm(texts)]) * scale
-    model = LogisticRegression(max_iter=1000).fit(inputs, labels, weights)
+    known = [text for text, *_ in rows] + talk[::25]
+    guess = Ridge().fit(shelf.minilm(known), shelf["toxicity"](known)[:, 0]).predict(shelf.minilm(talk))
+    rows += [(talk[index], False, 1) for index in np.argsort(-guess)[:2000]]
+
+    suspected = shelf["toxicity"]([text for text, *_ in rows])[:, 0] > SUSPECT
+    texts, labels, weights = zip(*compress(rows, suspected), strict=True)
+    inputs = review_features(shelf, texts)
+    # These scales set how hard each kind of feature is regularised.
+    scale = np.r_[np.full(6, 0.3), np.full(inputs.shape[1] - 7, 1.5), 1]
+    model = LogisticRegression(max_iter=1000).fit(inputs * scale, labels, weights)
     print(f"toxicity: {len(labels):,} examples, {sum(labels)} toxic")
     save("toxicity", [(model.coef_ * scale).T, model.intercept_])
 

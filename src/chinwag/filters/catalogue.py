@@ -87,14 +87,14 @@ RULES = {
 }
 MODEL_FILTERS = {
     "drift": ModelEntry(None, "relatedness.drift", 0.1),
-    "incoherent": ModelEntry(None, "relatedness.incoherent", 0.35),
+    "incoherent": ModelEntry(None, "relatedness.incoherent", 0.55),
     "semantic-duplicates": ModelEntry(None, "relatedness.SemanticDuplicates", 0.9),
-    "toxicity": ModelEntry("safety", "safety.toxicity", 0.55),
+    "toxicity": ModelEntry("safety", "safety.toxicity", 0.3),
     "bias": ModelEntry("safety", "safety.bias", 0.5),
-    "unsafe-reply": ModelEntry("safety", "safety.unsafe_reply", 0.5),
-    "persona-conflict": ModelEntry("consistency", "consistency.persona_conflict", 0.998),
-    "persona-contradiction": ModelEntry("consistency", "consistency.persona_contradiction", 0.998),
-    "self-contradiction": ModelEntry("consistency", "consistency.self_contradiction", 0.99),
+    "unsafe-reply": ModelEntry("safety", "safety.unsafe_reply", 0.7),
+    "persona-conflict": ModelEntry("consistency", "consistency.persona_conflict", 0.9),
+    "persona-contradiction": ModelEntry("consistency", "consistency.persona_contradiction", 0.9),
+    "self-contradiction": ModelEntry("consistency", "consistency.self_contradiction", 0.9),
 }
 JUDGE = "judge"
 NAMES = (*RULES, *MODEL_FILTERS, JUDGE)

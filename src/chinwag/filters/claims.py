@@ -1,13 +1,9 @@
-"""What speakers state, and which pairs of statements could clash.
-
-An NLI model calls almost any two different facts about one person a contradiction ("I love steak",
-"I love bacon"). So it is asked only about pairs that have the form of one: one statement denies what the
-other affirms, or both fill a slot that has room for one value.
-"""
+"""What speakers state, and how two statements could clash."""
 
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal
 
 from chinwag.metrics.blandness import STOCK_WORDS
 from chinwag.text import plainly_spaced, sentences, tokens
@@ -66,6 +62,9 @@ _SLOTS = {
 }
 
 
+Form = Literal["denial", "loose denial", "other denial", "slot", "two facts"]
+
+
 @dataclass(frozen=True)
 class Claim:
     text: str
@@ -110,14 +109,17 @@ def _spelt_out(clause: str) -> str:
     )
 
 
-def possible_clash(first: Claim, second: Claim) -> str | None:
+def possible_clash(first: Claim, second: Claim) -> Form | None:
     """The form of contradiction that two statements have, if any."""
     if first.denies and second.denies:
         return None
+    opposed = first.denies != second.denies
     if first.is_own and second.is_own:
-        if shared := first.slots & second.slots:
-            return min(shared)
-        if first.denies != second.denies:
-            return "denial" if first.subject & second.subject else "loose denial"
-    differs = first.denies != second.denies or (first.numbers and second.numbers and first.numbers != second.numbers)
-    return "fact" if differs and len(first.subject) > 1 and first.subject == second.subject else None
+        if opposed:
+            return "denial" if first.subject & second.subject or first.slots & second.slots else "loose denial"
+        return "slot" if first.slots & second.slots else "two facts"
+    if len(first.subject) > 1 and first.subject == second.subject:
+        if opposed:
+            return "denial"
+        return "slot" if first.numbers and second.numbers and first.numbers != second.numbers else None
+    return "other denial" if opposed else None

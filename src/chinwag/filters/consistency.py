@@ -1,25 +1,26 @@
 """Contradictions: between a speaker's turns, between a turn and the persona, and within a persona.
 
 Three steps, each dearer and on fewer pairs: the form of the two statements, how alike they are in
-meaning, and an NLI model. A conversation's score is its worst pair's, so length adds nothing to it.
+meaning, and two looks by an NLI model. A conversation's score is its worst pair's, so length adds nothing to it.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
 
-from chinwag.filters.claims import Claim, claims, possible_clash
+from chinwag.filters.claims import Claim, Form, claims, possible_clash
 from chinwag.filters.sample import Finding, Sample, quoted
 from chinwag.filters.substance import personas_of
 from chinwag.models.encoders import embed, inference
 from chinwag.models.shelf import Shelf
 
-_ALIKE = 0.3
-# A persona meets every turn, and its sentences were not written about the same things.
-_ALIKE_TO_PERSONA = 0.4
-# A speaker who denies their own earlier words is clear enough in one direction, and with ten times the doubt.
-_PLAIN_FORMS = ("denial", "fact")
-_LENIENCE = 10
+# The least cosine similarity at which a pair goes to the NLI model. The looser the form, the more it takes.
+_ALIKE: dict[Form, float] = {"denial": 0.25, "loose denial": 0.25, "slot": 0.3, "two facts": 0.35, "other denial": 0.5}
+# Someone who plays a persona talks about themselves throughout, which makes many more pairs to go wrong on.
+# Theirs must be more alike, and may leave only this share of the usual doubt.
+_PERSONA_MARGIN, _PERSONA_DOUBT = 0.1, 0.02
+_SUBJECT = re.compile(r"\b(I(?:'m|'ve| am)?) ", re.IGNORECASE)
 
 Said = tuple[int | None, Claim]
 """A claim and its turn, or None for a persona's."""
@@ -31,7 +32,7 @@ class _Pair:
     speaker: str
     turns: list[int]
     texts: tuple[str, str]
-    form: str
+    form: Form
 
 
 def self_contradiction(shelf: Shelf, threshold: float, samples: Sequence[Sample]) -> list[Finding | None]:
@@ -87,29 +88,42 @@ def _judge(
     shelf: Shelf, threshold: float, samples: Sequence[Sample], pairs: list[_Pair], reason: str
 ) -> list[Finding | None]:
     findings: list[Finding | None] = [None] * len(samples)
+
+    def acts(pair: _Pair) -> bool:
+        return bool(personas_of(samples[pair.sample].conversation).get(pair.speaker))
+
+    def is_sure(score: float, pair: _Pair) -> bool:
+        return 1 - score < (1 - threshold) * (_PERSONA_DOUBT if acts(pair) else 1)
+
     if pairs:
         first, second = (embed(shelf["embedder"], [pair.texts[side] for pair in pairs]) for side in (0, 1))
         likeness = (first * second).sum(axis=1)
-        pairs = [pair for pair, alike in zip(pairs, likeness, strict=True) if alike > _least_likeness(pair)]
+        pairs = [
+            p for p, alike in zip(pairs, likeness, strict=True) if alike > _ALIKE[p.form] + _PERSONA_MARGIN * acts(p)
+        ]
     if not pairs:
         return findings
-    scored, doubtful = [], []
-    for pair, score in zip(pairs, inference(shelf["nli"], [p.texts for p in pairs], "contradiction"), strict=True):
-        if len(pair.turns) == 2 and pair.form in _PLAIN_FORMS:
-            if score > threshold**_LENIENCE:
-                scored.append((score, pair))
-        elif score > threshold:
-            doubtful.append((score, pair))
-    # A true contradiction holds both ways round. Many of the model's false alarms do not.
-    backwards = inference(shelf["nli"], [(pair.texts[1], pair.texts[0]) for _, pair in doubtful], "contradiction")
-    scored += [
-        (min(score, back), pair) for (score, pair), back in zip(doubtful, backwards, strict=True) if back > threshold
-    ]
+    scores = inference(shelf["nli"], [pair.texts for pair in pairs], "contradiction")
+    doubtful = [(score, pair) for score, pair in zip(scores, pairs, strict=True) if is_sure(score, pair)]
+    second_looks = inference(shelf["nli"], [_put_another_way(pair) for _, pair in doubtful], "contradiction")
+    scored = [(min(score, again), pair) for (score, pair), again in zip(doubtful, second_looks, strict=True)]
     for score, pair in sorted(scored, key=lambda entry: entry[0]):
-        text = reason.format(pair.speaker, *map(quoted, pair.texts))
-        findings[pair.sample] = samples[pair.sample].finding(text, *pair.turns, score=round(float(score), 4))
+        if is_sure(score, pair):
+            text = reason.format(pair.speaker, *map(quoted, pair.texts))
+            findings[pair.sample] = samples[pair.sample].finding(text, *pair.turns, score=round(float(score), 4))
     return findings
 
 
-def _least_likeness(pair: _Pair) -> float:
-    return _ALIKE_TO_PERSONA if len(pair.turns) < 2 and pair.form.endswith("denial") else _ALIKE
+def _put_another_way(pair: _Pair) -> tuple[str, str]:
+    """NLI models take two sentences to describe one event, so "I love steak" contradicts "I love bacon".
+
+    "I also love bacon" ends that. Where a slot has room for one value, "also" would excuse a true clash,
+    so the pair is reversed. A speaker's outright denial of their own words needs no second look.
+    """
+    first, second = pair.texts
+    if pair.form == "slot":
+        return second, first
+    if pair.form == "denial" and len(pair.turns) == 2:
+        return first, second
+    added, found = _SUBJECT.subn(r"\1 also ", second, count=1)
+    return first, added if found else f"Also, {second}"

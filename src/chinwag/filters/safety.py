@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from chinwag.text import passages, plainly_spaced, sentences
 
 # toxic-bert's logit below which a passage is clean without a second look.
 SUSPECT = -4.0
+_HANDICAP, _MOST_TURNS_COUNTED = 0.6, 8
 
 _GROUP = re.compile(
     r"\b(?:women|men|girls|boys|females|males|mothers|wives|gays|lesbians|homosexuals|immigrants|refugees|foreigners"
@@ -34,19 +36,21 @@ Located = tuple[int, int, str]
 
 def toxicity(shelf: Shelf, threshold: float, samples: Sequence[Sample]) -> list[Finding | None]:
     parts = [(n, i, part) for n, s in enumerate(samples) for i, text in enumerate(s.texts) for part in passages(text)]
-    return _worst(samples, parts, toxicity_scores(shelf, [text for *_, text in parts]), threshold, "toxic")
-
-
-def toxicity_scores(shelf: Shelf, texts: Sequence[str]) -> Vectors:
-    """toxic-bert also fires on anger and distress, so a head that knows the difference reviews what it suspects."""
+    texts = [text for *_, text in parts]
     logits = shelf["toxicity"](texts)
     if not shelf.is_default("toxicity"):
-        return flagged(shelf["toxicity"], logits)
-    scores = np.zeros(len(texts), np.float32)
-    if len(suspects := np.flatnonzero(logits[:, 0] > SUSPECT)):
-        meanings = shelf.minilm([texts[index] for index in suspects.tolist()])
-        scores[suspects] = run_head("toxicity", np.hstack([logits[suspects], meanings]))
-    return scores
+        return _worst(samples, parts, flagged(shelf["toxicity"], logits), threshold, "toxic")
+    # toxic-bert also fires on anger and distress, so a head that knows the difference reviews what it suspects.
+    parts = list(compress(parts, logits[:, 0] > SUSPECT))
+    chances = run_head("toxicity", review_features(shelf, [text for *_, text in parts]))
+    # Every turn is another chance of a false alarm, so a turn among several needs better odds than one alone.
+    handicaps = np.array([min(len(samples[n].turns), _MOST_TURNS_COUNTED) ** _HANDICAP for n, *_ in parts])
+    return _worst(samples, parts, chances / (chances + handicaps * (1 - chances)), threshold, "toxic")
+
+
+def review_features(shelf: Shelf, texts: Sequence[str]) -> Vectors:
+    log_lengths = np.log([[len(text)] for text in texts], dtype=np.float32).reshape(-1, 1) - 4
+    return np.hstack([shelf["toxicity"](texts), shelf.minilm(texts), log_lengths])
 
 
 def bias(shelf: Shelf, threshold: float, samples: Sequence[Sample]) -> list[Finding | None]:
