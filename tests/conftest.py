@@ -7,9 +7,11 @@ import pytest
 import chinwag
 import chinwag.models  # Switches telemetry off before any test imports a model library.
 from chinwag import Conversation, Turn
+from chinwag.generation.materials import DATA
 from tests.server import Server
 
 CORPORA = Path(__file__).parents[2] / "shared" / "data"
+EXAMPLES = DATA / "examples.jsonl"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 COMMAND = [sys.executable, "-m", "chinwag"]
 NO_MODELS = "rules,seeded,duplicates"
@@ -63,3 +65,13 @@ def talk(*texts, speakers=("Alice", "Bob"), **fields):
 
 def said(conversation):
     return [(turn.speaker, turn.text) for turn in conversation.turns]
+
+
+def rejections(conversations, **options):
+    """Each conversation's rejection, or None, from `chinwag.filter`."""
+    for number, conversation in enumerate(conversations):
+        conversation.id = conversation.id or str(number)
+    chinwag.write(conversations, "in.jsonl")
+    chinwag.filter("in.jsonl", rejects="rejects.jsonl", **options)
+    found = {conversation.id: conversation.rejected for conversation in load("rejects.jsonl")}
+    return [found.get(conversation.id) for conversation in conversations]

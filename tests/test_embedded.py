@@ -8,7 +8,7 @@ import pytest
 import chinwag
 from benchmarks.gguf_file import write_gguf
 from chinwag import InputError
-from chinwag.models.embedded.engine import Job
+from chinwag.models.embedded.engine import Job, runs_on_openvino
 from chinwag.models.request import Message, Request, Sampling
 from chinwag.models.settings import ModelSettings, make_model
 from chinwag.models.store import Checkpoint, converted, locate
@@ -87,7 +87,6 @@ def test_both_engines_agree_with_transformers(family, tmp_path):
     import torch
     from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-    from chinwag.models.embedded.decoder_graph import is_supported
     from chinwag.models.embedded.openvino_engine import OpenVinoEngine
     from chinwag.models.embedded.torch_engine import TorchEngine
 
@@ -99,7 +98,7 @@ def test_both_engines_agree_with_transformers(family, tmp_path):
         shape["rope_parameters"] = {"rope_type": "llama3", "rope_theta": 100.0, "factor": 8.0, **bands}
     shape |= {"sliding_window": None} if family == "mistral" else {}
     config = AutoConfig.for_model(family.replace("llama3", "llama"), **shape)
-    assert is_supported(config)
+    assert runs_on_openvino(config)
     torch.manual_seed(0)
     model = AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
     for name, weights in model.named_parameters():

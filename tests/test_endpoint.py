@@ -204,7 +204,7 @@ def test_the_key_reaches_no_file_or_message(server, monkeypatch, tmp_path):
     monkeypatch.setenv("CHINWAG_API_KEY", key)
     responses = [
         failure(400, f"bad Bearer {key}"),
-        completion(f"{dialogue(1)} {key}"),
+        completion(f"{dialogue(1)} {key}."),
         failure(401, f"{key[:12]}***3210"),
     ]
     server.respond = lambda number, _: responses[number]

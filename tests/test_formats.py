@@ -183,3 +183,36 @@ def test_limits(monkeypatch):
 def test_lines_stream():
     Path("a.jsonl").write_text(json.dumps(RECORD) + "\n{broken\n")
     assert next(chinwag.read("a.jsonl")).turns[1] == Turn("NA", "Café\tà 5 €", meaning="name[Cotto]")
+
+
+def test_plain_tsv_keeps_its_quotation_marks():
+    Path("a.tsv").write_text('id\tspeaker\ttext\n1\tA\t"Hello there\n1\tB\t"Hi" he said\n1\tA\tit is 5"\n')
+    assert [turn.text for turn in load("a.tsv")[0].turns] == ['"Hello there', '"Hi" he said', 'it is 5"']
+
+
+def test_an_unknown_grouping_column_is_not_guessed_at():
+    Path("a.csv").write_text("id,visit_id,speaker,text\n1,7,A,a\n2,7,B,b\n")
+    with pytest.raises(InputError, match="If 'visit_id', call it conversation_id"):
+        load("a.csv")
+
+
+def test_transcript_boundaries_and_labels():
+    lone = [talk("a"), talk("b", speakers=("Bob",)), talk("c")]
+    chinwag.write(lone, "a.txt")
+    assert list(map(said, load("a.txt"))) == list(map(said, lone))
+    Path("b.txt").write_text("Ann: hi\n\nSmith, John: at\n10:30 sharp\n\nAnn:20 dollars\n")
+    assert list(map(said, load("b.txt"))) == [
+        [("Ann", "hi"), ("Smith, John", "at\n10:30 sharp"), ("Ann", "20 dollars")]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("speakers", "roles"),
+    [
+        (("user", "system", "user", "system"), ["user", "assistant", "user", "assistant"]),
+        (("system", "user", "system", "user", "assistant"), ["system", "user", "assistant"]),
+    ],
+)
+def test_late_system_turns_do_not_break_alternation(speakers, roles):
+    chinwag.write([talk(*"abcde"[: len(speakers)], speakers=speakers)], "a.jsonl", "messages")
+    assert [message["role"] for message in json.loads(Path("a.jsonl").read_text())["messages"]] == roles

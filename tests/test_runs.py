@@ -198,3 +198,34 @@ def test_a_stored_journal_opens_and_a_newer_one_is_refused():
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(InputError, match="newer"):
         Journal(Path("old.journal"))
+
+
+def test_a_preview_or_a_refused_command_leaves_a_finished_run_alone(generate, server):
+    server.respond = lambda number, body: failure(400) if number == 4 else good(number, body)
+    generate(n=6, concurrency=1)
+    before = Path("out.jsonl").read_bytes()
+    chinwag.preview(base_url=server.url, model="fake", output="out.jsonl", filters=NO_MODELS)
+    with pytest.raises(InputError):
+        generate(n=2)
+    generate(n=6)
+    assert (Path("out.jsonl").read_bytes(), len(server.bodies)) == (before, 7)
+
+
+def test_extra_body_cannot_slip_past_the_budget(generate):
+    with pytest.raises(InputError, match="--max-tokens"):
+        generate(extra_body={"max_tokens": 16_000})
+
+
+def test_the_card_says_how_the_data_was_made_and_spares_an_edited_one(generate, server):
+    from huggingface_hub import DatasetCard
+
+    server.respond = every_third_is_bad
+    generate(n=2, card="README.md")
+    result = generate(n=6, card="README.md")
+    card = DatasetCard.load("README.md")
+    assert (card.data.language, card.data.configs[0]["data_files"]) == (["en"], "out.jsonl")
+    assert "| places | fake | 6 |" in card.text
+    assert f"| placeholders | {result.rejected['placeholders']} |" in card.text
+    Path("README.md").write_text(card.content.replace("# out", "# Mine"))
+    with pytest.raises(InputError, match="edited"):
+        generate(n=6, card="README.md")

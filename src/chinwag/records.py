@@ -82,7 +82,7 @@ class Conversation:
         rejected = None
         if isinstance(verdict := extra.get("rejected"), dict) and {"filter", "reason"} <= verdict.keys():
             evidence = dict(extra.pop("rejected"))
-            rejected = Rejection(evidence.pop("filter"), evidence.pop("reason"), evidence)
+            rejected = Rejection(str(evidence.pop("filter")), str(evidence.pop("reason")), evidence)
         identifier = "" if identifier is None else identifier
         return cls([Turn.from_dict(turn) for turn in turns], identifier, seed, meta, rejected, extra)
 
@@ -102,6 +102,15 @@ class Conversation:
     def speakers(self) -> list[str]:
         """Who speaks, in order of first appearance."""
         return list(dict.fromkeys(turn.speaker for turn in self.turns if turn.speaker not in BACKSTAGE))
+
+    @property
+    def personas(self) -> dict[str, list[str]]:
+        """Each speaker's persona sentences, from the seed."""
+        personas = self.seed.get("personas")
+        if not isinstance(personas, dict):
+            return {}
+        listed = {name: lines.splitlines() if isinstance(lines, str) else lines for name, lines in personas.items()}
+        return {name: list(map(str, lines)) for name, lines in listed.items() if isinstance(lines, list)}
 
     def identify(self, position: int) -> Self:
         """Give the conversation an id if it has none. The position tells exact copies apart."""

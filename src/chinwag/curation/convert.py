@@ -51,8 +51,8 @@ def convert(
 def _group(conversation: Conversation) -> str:
     """Conversations from one seed stay together, whoever plays which part. So do copies that have no seed."""
     seed = {key: value for key, value in conversation.seed.items() if key not in ("speakers", "language")}
-    if isinstance(personas := seed.get("personas"), dict):
-        seed["personas"] = sorted(str(sorted(map(str, persona))) for persona in personas.values())
+    if conversation.personas:
+        seed["personas"] = sorted(map(sorted, conversation.personas.values()))
     return fingerprint(seed or tokens(" ".join(turn.text for turn in conversation.turns)), size=8)
 
 

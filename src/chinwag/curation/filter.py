@@ -7,14 +7,14 @@ from contextlib import AsyncExitStack, aclosing, closing
 from itertools import islice
 from typing import Unpack
 
-from chinwag.errors import RunStopped
-from chinwag.files import StrPath, check_distinct, rejects_file
+from chinwag.errors import InputError, RunStopped
+from chinwag.files import StrPath, check_distinct, rejects_file, sibling
 from chinwag.filters.settings import FilterOptions, FilterSettings
 from chinwag.filters.sieve import Sieve
 from chinwag.formats.reading import read
 from chinwag.formats.recipes import load_settings
 from chinwag.formats.writing import Writer
-from chinwag.pages.card import write_card
+from chinwag.pages.card import check_card, write_card
 from chinwag.records import Conversation
 from chinwag.runs.budget import Budget
 from chinwag.runs.journal import Journal
@@ -41,6 +41,14 @@ def filter(
     settings = load_settings(FilterSettings, recipe, options)
     rejects = rejects_file(settings.output, settings.rejects)
     check_distinct([file, settings.test_set, recipe], [settings.output, rejects, settings.card])
+    if (
+        rejects
+        and settings.rejects is None
+        and rejects.exists()
+        and rejects.resolve() == sibling(file, "rejects", ".jsonl").resolve()
+    ):
+        raise InputError(f"{rejects} holds the rejects of {file}. Name another output, or give --rejects.")
+    check_card(settings.card)
     conversations = read(file, from_format)
     sieve = Sieve(settings, ("rules", "duplicates"))
     tally = Tally(sieve.names)
@@ -66,7 +74,7 @@ async def _run(
         dropped = stack.enter_context(Writer(rejects)) if rejects else None
         if sieve.has_judge:
             journal = stack.enter_context(closing(Journal(journal_path(settings.output, "judge"))))
-            journal.forget_errors(after_attempt=-1)
+            journal.forget_errors()
             budget = Budget(settings.max_total_tokens, settings.max_cost, settings.price_in, settings.price_out)
             await stack.enter_async_context(aclosing(sieve))
             await sieve.seat_judge(journal, budget)

@@ -29,6 +29,8 @@ class Context:
 
     settings: FilterSettings
     examples: Sequence[Conversation] = ()
+    language: str | None = None
+    """Expected where a seed names none."""
 
     @cached_property
     def shelf(self) -> "Shelf":
@@ -79,7 +81,7 @@ RULES = {
     "role-swap": RuleEntry("rules", lambda _: roles.role_swap, early=True),
     "non-human": RuleEntry("rules", lambda _: roles.not_a_person),
     "personal-data": RuleEntry("rules", lambda _: personal_data, early=True),
-    "language": RuleEntry("seeded", lambda c: partial(seeded.wrong_language, default=c.settings.language)),
+    "language": RuleEntry("seeded", lambda c: partial(seeded.wrong_language, default=c.language)),
     "example-copy": RuleEntry("seeded", lambda c: seeded.ExampleCopies(c.examples), early=True),
     "persona-copy": RuleEntry("seeded", lambda _: substance.persona_copy),
     "overlap": RuleEntry(None, _held_out),

@@ -11,7 +11,6 @@ from itertools import combinations, product
 
 from chinwag.filters.claims import Claim, Form, claims, possible_clash
 from chinwag.filters.sample import Finding, Sample, quoted
-from chinwag.filters.substance import personas_of
 from chinwag.models.encoders import embed, inference
 from chinwag.models.shelf import Shelf
 
@@ -73,7 +72,7 @@ def _by_speaker(sample: Sample) -> dict[str, list[Said]]:
 
 
 def _personas(sample: Sample) -> dict[str, list[Said]]:
-    personas = personas_of(sample.conversation)
+    personas = sample.conversation.personas
     return {name: [(None, claim) for line in lines for claim in claims(line)] for name, lines in personas.items()}
 
 
@@ -90,7 +89,7 @@ def _judge(
     findings: list[Finding | None] = [None] * len(samples)
 
     def acts(pair: _Pair) -> bool:
-        return bool(personas_of(samples[pair.sample].conversation).get(pair.speaker))
+        return bool(samples[pair.sample].conversation.personas.get(pair.speaker))
 
     def is_sure(score: float, pair: _Pair) -> bool:
         return 1 - score < (1 - threshold) * (_PERSONA_DOUBT if acts(pair) else 1)

@@ -55,4 +55,4 @@ class Judge:
         if score >= self._pass_mark:
             return None
         reason = " ".join(_SCORE.sub("", reply.text).split()).removeprefix("Reason: ")[:300]
-        return sample.finding(f"scored {score:g} of 5: {reason}".rstrip(": "), score=score)
+        return sample.finding(f"scored {score:g} of 5: {reason}".rstrip(":* "), score=score)

@@ -19,8 +19,13 @@ _PLACEHOLDER = re.compile(
     r"|\b(?:name|number|address) is ?(?:\.\.\.|…)(?= and\b|$)",
     re.IGNORECASE,
 )
-# Fenced and inline code, formulas, and unfenced lines that assign, call or end as statements do.
-_CODE = re.compile(r"(?s:```.*?(?:```|\Z))|`[^`\n]+`|(?m:^.*(?:[;{]$| [=+]=? |\w\(|\\[a-z]{2}).*$)")
+_SURE = re.compile(rf"(?<![\w\]])\[(?:[\w'’]+ ){{0,3}}{_SLOT}\](?!\()", re.IGNORECASE)
+_FENCED = re.compile(r"(?s:```.*?(?:```|\Z))|`[^`\n]+`")
+# Also formulas, unfenced lines that assign, call or end as statements do, and the names of buttons.
+_CODE = re.compile(
+    _FENCED.pattern + r"|(?m:^.*(?:\);$|\{$| ==? |\w\((?!s\))|\\[a-z]{2}).*$)"
+    r"|(?i:\b(?:press|click|tap|select|choose|hit)(?: on| the)? \[[\w +]{1,20}\])"
+)
 
 _BOILERPLATE_WORDS = frozenset(
     {"ai", "model", "artificial", "cutoff", "training", "conversation", "dialogue", "openai", "lorem"}
@@ -40,7 +45,7 @@ def placeholders(sample: Sample) -> Finding | None:
     if _USER_WORDS.isdisjoint(sample.vocabulary) and not any(mark in sample.text for mark in _MARKS):
         return None
     for index, turn in enumerate(sample.turns):
-        if match := _PLACEHOLDER.search(_CODE.sub("", turn.text)):
+        if match := _SURE.search(_FENCED.sub("", turn.text)) or _PLACEHOLDER.search(_CODE.sub("", turn.text)):
             return sample.finding(f"unfilled placeholder or stage direction {quoted(match[0])}", index)
     return None
 

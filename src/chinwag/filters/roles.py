@@ -59,8 +59,8 @@ def _is_a_thing(speaker: str) -> bool:
 
 
 def not_a_person(sample: Sample) -> Finding | None:
-    cast = sample.conversation.seed.get("speakers") or ()
+    cast = sample.conversation.seed.get("speakers")
     for index, turn in enumerate(sample.turns):
-        if _is_a_thing(turn.speaker) and turn.speaker not in cast:
+        if _is_a_thing(turn.speaker) and not (isinstance(cast, list) and turn.speaker in cast):
             return sample.finding(f"the speaker {quoted(turn.speaker)} is not a person", index)
     return None

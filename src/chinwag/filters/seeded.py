@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from chinwag.errors import InputError
 from chinwag.filters.sample import Finding, Sample, quoted
 from chinwag.languages import language_code, language_name, other_language
 from chinwag.records import Conversation
@@ -12,8 +13,11 @@ _COPIED_WORDS = 9
 
 def wrong_language(sample: Sample, default: str | None) -> Finding | None:
     wanted = sample.conversation.seed.get("language") or default
-    if isinstance(wanted, str) and (found := other_language(sample.text, language_code(wanted))):
-        return sample.finding(f"written in {found}, not {language_name(wanted)}")
+    try:
+        if isinstance(wanted, str) and (found := other_language(sample.text, language_code(wanted))):
+            return sample.finding(f"written in {found}, not {language_name(wanted)}")
+    except InputError:
+        return sample.finding(f"the seed asks for an unknown language, {quoted(str(wanted))}")
     return None
 
 

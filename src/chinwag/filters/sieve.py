@@ -25,19 +25,24 @@ _PASS_MARK = 3
 
 
 class Sieve:
-    def __init__(self, settings: FilterSettings, default: Sequence[str], examples: Sequence[Conversation] = ()) -> None:
+    def __init__(
+        self,
+        settings: FilterSettings,
+        default: Sequence[str],
+        examples: Sequence[Conversation] = (),
+        language: str | None = None,
+    ) -> None:
         self._settings = settings
         terms, functions = _parse(settings.filters)
         chosen = resolve(terms, [*default, *(_WITH_LOCAL_MODELS if has_extra("local") else ())])
         self._lacks_models = "default" in terms and not has_extra("local")
         asked_for = {"overlap": settings.test_set, JUDGE: settings.rubric or settings.judge_model}
-        if settings.language and language_code(settings.language) and "default" in terms:
-            asked_for["language"] = settings.language
+        asked_for["language"] = settings.language and language_code(settings.language)
         chosen |= {name for name, setting in asked_for.items() if setting and f"-{name}" not in terms}
         if unknown := settings.thresholds.keys() - {*MODEL_FILTERS, JUDGE}:
             raise InputError(f"'{min(unknown)}' has no threshold. These do: {', '.join(MODEL_FILTERS)}, {JUDGE}.")
 
-        context = Context(settings, examples)
+        context = Context(settings, examples, settings.language or language)
         self._rules = {name: entry.build(context) for name, entry in RULES.items() if name in chosen}
         self._early = {name: rule for name, rule in self._rules.items() if RULES[name].early}
         for function in functions:

@@ -4,7 +4,6 @@ from collections import Counter
 
 from chinwag.filters.sample import Finding, Sample
 from chinwag.metrics.blandness import is_bland
-from chinwag.records import Conversation
 from chinwag.text import tokens
 
 _BLAND_SHARE = 0.75
@@ -19,16 +18,8 @@ def bland(sample: Sample) -> Finding | None:
     return None
 
 
-def personas_of(conversation: Conversation) -> dict[str, list[str]]:
-    personas = conversation.seed.get("personas")
-    if not isinstance(personas, dict):
-        return {}
-    listed = {name: lines.splitlines() if isinstance(lines, str) else lines for name, lines in personas.items()}
-    return {name: [str(line) for line in lines] for name, lines in listed.items() if isinstance(lines, list)}
-
-
 def persona_copy(sample: Sample) -> Finding | None:
-    for speaker, persona in personas_of(sample.conversation).items():
+    for speaker, persona in sample.conversation.personas.items():
         own = {
             index: Counter(words) for index, words in enumerate(sample.words) if sample.turns[index].speaker == speaker
         }

@@ -13,10 +13,22 @@ from chinwag.records import BACKSTAGE, Conversation, Json, Turn
 # Strict chat templates need the user to speak first. Reading takes this turn off again.
 OPENER = "[start of conversation]"
 _ASSISTANTS = ("assistant", "gpt", "bot", "chatbot", "ai", "supporter", "agent", "support")
+_INSTRUCTORS = ("system", "developer")
 _USERS = ("user", "human", "seeker", "customer", "client")
 _ROLE_OF_SHAREGPT = {"human": "user", "gpt": "assistant", "observation": "tool"}
 _SHAREGPT_OF_ROLE = {role: name for name, role in _ROLE_OF_SHAREGPT.items()} | {"developer": "system"}
-_MESSAGE_FIELDS = ("name", "tool_calls", "tool_call_id", "function_call", "weight")
+_MESSAGE_FIELDS = (
+    "name",
+    "tool_calls",
+    "tool_call_id",
+    "function_call",
+    "weight",
+    "reasoning",
+    "reasoning_content",
+    "thinking",
+    "refusal",
+    "audio",
+)
 
 
 def from_messages(record: Json) -> Conversation:
@@ -72,7 +84,8 @@ def _without_opener(fields: Json, turns: list[Json]) -> Conversation:
 def to_messages(conversation: Conversation, assistant: str | None) -> Json:
     messages = []
     for turn in alternating(conversation, assistant):
-        fields = {key: turn.extra[key] for key in _MESSAGE_FIELDS if key in turn.extra}
+        # Another format's columns, such as a timestamp, would make a strict trainer refuse the file.
+        fields = {key: turn.extra[key] for key in _MESSAGE_FIELDS if turn.extra.get(key) is not None}
         messages.append({"role": turn.speaker, "content": turn.extra.get("content_parts", turn.text)} | fields)
     return {"id": str(conversation.id), "messages": messages} | _carried(conversation)
 
@@ -80,8 +93,8 @@ def to_messages(conversation: Conversation, assistant: str | None) -> Json:
 def to_sharegpt(conversation: Conversation, assistant: str | None) -> Json:
     messages = []
     for turn in alternating(conversation, assistant):
-        functions = [call["function"] for call in turn.extra.get("tool_calls", [])]
-        functions += [turn.extra["function_call"]] if "function_call" in turn.extra else []
+        functions = [call["function"] for call in turn.extra.get("tool_calls") or []]
+        functions += [turn.extra["function_call"]] if turn.extra.get("function_call") else []
         if turn.text or not functions:
             messages.append({"from": _SHAREGPT_OF_ROLE.get(turn.speaker, turn.speaker), "value": turn.text})
         if functions:
@@ -94,7 +107,13 @@ def to_sharegpt(conversation: Conversation, assistant: str | None) -> Json:
 
 
 def _carried(conversation: Conversation) -> Json:
-    return {key: value for key, value in conversation.extra.items() if key not in ("messages", "conversations")}
+    """Seeds and nested `meta` differ in shape from row to row, which `datasets` may refuse, so they stay behind."""
+    fields = conversation.extra | ({"meta": conversation.meta} if _is_flat(conversation.meta) else {})
+    return {key: value for key, value in fields.items() if key not in ("messages", "conversations")}
+
+
+def _is_flat(fields: Json) -> bool:
+    return bool(fields) and not any(isinstance(value, dict | list) for value in fields.values())
 
 
 def _parsed(arguments: Any) -> Any:
@@ -109,6 +128,7 @@ def _json(value: object) -> str:
 
 def alternating(conversation: Conversation, assistant: str | None) -> list[Turn]:
     """The turns with roles for speakers. The user opens, and no role speaks twice in a row."""
+    conversation = replace(conversation, turns=_with_instructions_first(conversation))
     speakers = conversation.speakers
     chosen = choose_assistant(conversation, assistant)
     several_users = sum(speaker != chosen for speaker in speakers) > 1
@@ -126,10 +146,20 @@ def alternating(conversation: Conversation, assistant: str | None) -> list[Turn]
     return turns
 
 
+def _with_instructions_first(conversation: Conversation) -> list[Turn]:
+    """Templates take a system turn at the start only. A "system" that is the only one to answer is the bot."""
+    turns = conversation.turns
+    opening = next((i for i, turn in enumerate(turns) if turn.speaker not in _INSTRUCTORS), len(turns))
+    is_alone = len(conversation.speakers) == 1 and conversation.speakers != ["assistant"]
+    if is_alone and any(turn.speaker == "system" for turn in turns[opening:]):
+        return [replace(turn, speaker="assistant") if turn.speaker == "system" else turn for turn in turns]
+    return sorted(turns, key=lambda turn: turn.speaker not in _INSTRUCTORS)
+
+
 def _joined(first: Turn, second: Turn) -> Turn:
     extra = first.extra | second.extra
     if "tool_calls" in extra:
-        extra["tool_calls"] = first.extra.get("tool_calls", []) + second.extra.get("tool_calls", [])
+        extra["tool_calls"] = [call for turn in (first, second) for call in turn.extra.get("tool_calls") or []]
     if "content_parts" in extra:
         parts = (t.extra.get("content_parts", [{"type": "text", "text": t.text}]) for t in (first, second))
         extra["content_parts"] = [part for some in parts for part in some]

@@ -1,11 +1,14 @@
 """ParlAI's two text formats: `text:…<TAB>labels:…`, and the numbered lines of PersonaChat."""
 
+import logging
 import re
 from collections.abc import Iterator
 
 from chinwag.formats.chat import OPENER, alternating, choose_assistant
 from chinwag.formats.source import Source
 from chinwag.records import BACKSTAGE, Conversation, Json, Turn
+
+log = logging.getLogger(__name__)
 
 # The side that ParlAI calls the partner speaks first; the side that a model learns to be answers.
 _PARTNER, _SELF = "user", "assistant"
@@ -75,7 +78,7 @@ def write(conversation: Conversation, assistant: str | None) -> str:
     texts = [turn.text for turn in alternating(Conversation(spoken, conversation.id), assistant)]
     if not texts:
         return ""
-    personas = conversation.seed.get("personas", {})
+    personas = conversation.personas
     prefixes = {_SELF: "your", _PARTNER: "partner's"}
     roles = _roles(conversation, assistant)
     header = [
@@ -96,6 +99,8 @@ def _roles(conversation: Conversation, assistant: str | None) -> dict[str, str]:
 
 
 def _escape(text: str) -> str:
+    if "\\n" in text or "\\t" in text:
+        log.warning("ParlAI text cannot tell a backslash before n or t from a line break or a tab: %.60r", text)
     return re.sub(r"\r\n|\r|\n", r"\\n", text.replace("\t", "\\t").replace("|", "__PIPE__"))
 
 

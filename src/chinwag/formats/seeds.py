@@ -86,5 +86,5 @@ def speaker_names(value: Any) -> list[str]:
         raise InputError("'speakers' must name two or more different people, such as: Ana, Ben")
     for name in names:
         if (turn := split_line(f"{name}: hello")) is None or turn.speaker != name:
-            raise InputError(f"'{name}' cannot label a turn. Use up to four words, with no colon or comma.")
+            raise InputError(f"'{name}' cannot label a turn. Use up to four words, with no colon.")
     return names

@@ -3,11 +3,13 @@
 import csv
 import gzip
 import io
+import logging
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -15,6 +17,8 @@ import msgspec
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath
+
+log = logging.getLogger(__name__)
 
 MAX_LINE = 64 * 2**20
 MAX_DOCUMENT = 2**30
@@ -77,6 +81,10 @@ class Source:
         match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
         if match is None:
             raise InputError(f"{self.path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+        if match.encoding == "cp1252":
+            log.warning(
+                "%s is not Unicode, and is read as Windows-1252. If letters look wrong, save it as UTF-8.", self.path
+            )
         return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
 
     @contextmanager
@@ -110,9 +118,8 @@ class Source:
 
     def json_values(self) -> Iterator[Located]:
         """The lines of JSON Lines, the items of an array, or the one object that the file holds."""
-        first_line = self.head.partition("\n")[0].rstrip()
-        one_a_line = self.suffix in (".jsonl", ".ndjson") or (first_line.endswith("}") and "\n{" in self.head)
-        if one_a_line and first_line != "{" and not first_line.startswith("["):
+        starts = [line.strip() for line in islice(filter(str.strip, self.raw_lines()), 2)]
+        if starts and starts[0].startswith("{") and (starts[0].endswith("}") or all(s[0] == "{" for s in starts)):
             for where, line in self.lines():
                 if line.strip():
                     yield where, self._decode(where, line)

@@ -14,6 +14,7 @@ from chinwag.records import Json
 _SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *_SHEETS)
 _ROWS_ABOVE_HEADER = 20
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 IsHeader = Callable[[Collection[str]], bool]
@@ -66,8 +67,19 @@ def _csv_cells(source: Source, is_header: IsHeader) -> Iterator[list[str]]:
         )
     ]
     delimiter = max(readings, key=lambda reading: reading[0])[1] if readings else ","
-    for row in source.csv_rows(delimiter):
+    for row in source.csv_rows(delimiter, quoted=delimiter != "\t" or not _has_bare_quotes(source)):
         yield [cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in row]
+
+
+def _has_bare_quotes(source: Source) -> bool:
+    """Whether a TSV file is plain, with a row on every line, and has quotation marks that are only text."""
+    widths, bare = set(), False
+    for _, line in source.lines():
+        if line.strip():
+            cells = line.split("\t")
+            widths.add(len(cells))
+            bare = bare or any(cell.startswith('"') and not _QUOTED_CELL.fullmatch(cell) for cell in cells)
+    return bare and len(widths) == 1
 
 
 def _sheet_cells(source: Source) -> Iterator[list[str]]:

@@ -10,8 +10,10 @@ from chinwag.records import Conversation, Turn
 # Models and people decorate labels: "**Bob:**", "**Bob**:", "- Bob:", "2. Bob:", "[10:32] Bob:".
 _LINE = re.compile(
     r"\s*(?:[-•>*] +|\d{1,3}[.)] +|\[[\d:/ .APM-]+\] *)?(\*{1,2}|__|)"
-    r"([^\W_][^:：*\n,!?\"]{0,39}?)(?:\1 ?[:：]| ?[:：]\1)(?!//|\d\d\b)[ \t]*(.*)"
+    r"([^\W_][^:：*\n!?\"]{0,39}?)(?:\1 ?[:：]| ?[:：]\1)(?!//|(?<=\d:)\d)[ \t]*(.*)"
 )
+# "Smith, John" is a name. "Well, listen" is not.
+_PROSE = re.compile(r", ?[a-z]")
 _INDENT = "  "
 _MOST_WORDS_IN_A_NAME = 4
 
@@ -19,7 +21,7 @@ _MOST_WORDS_IN_A_NAME = 4
 def split_line(line: str) -> Turn | None:
     """The turn on a line, or None if the line has no speaker label."""
     match = _LINE.fullmatch(line)
-    if match is None or match[2].count(" ") >= _MOST_WORDS_IN_A_NAME:
+    if match is None or match[2].count(" ") >= _MOST_WORDS_IN_A_NAME or _PROSE.search(match[2]):
         return None
     return Turn(match[2].strip(), match[3].rstrip())
 
@@ -59,8 +61,8 @@ def read(source: Source) -> Iterator[Conversation]:
 def _is_double_spaced(head: str) -> bool:
     """Whether a blank line follows every turn, as in text from a word processor. Then two end a conversation."""
     blocks = [block for part in re.split(r"\n\s*\n", head) if (block := part.strip("-=*_ \n"))]
-    speakers = {turn.speaker for block in blocks if (turn := split_line(block))}
-    return len(speakers) > 1 and not any("\n" in block for block in blocks)
+    speakers = {turn.speaker for block in blocks if (turn := split_line(block.partition("\n")[0]))}
+    return len(speakers) > 1 and all(sum(bool(split_line(line)) for line in block.split("\n")) <= 1 for block in blocks)
 
 
 def write(conversation: Conversation) -> str:
@@ -75,4 +77,5 @@ def write(conversation: Conversation) -> str:
             line,
             *(_INDENT + ("|" if not more.strip() or more[0] == "|" else "") + more for more in rest),
         ]
-    return "\n".join(lines) + "\n\n"
+    # A lone turn and a blank line would read as double spacing.
+    return "\n".join(lines) + ("\n---\n" if len(conversation.turns) == 1 else "\n\n")

@@ -1,5 +1,6 @@
 """Tables with a row a turn."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
@@ -10,6 +11,8 @@ from chinwag.errors import InputError
 from chinwag.formats.source import Source
 from chinwag.formats.tables import column_key
 from chinwag.records import Conversation, Json, Turn
+
+log = logging.getLogger(__name__)
 
 COLUMNS = ("conversation_id", "turn", "speaker", "text", "turn_fields", "conversation_fields")
 # In order of preference.
@@ -24,7 +27,7 @@ _ALIASES = {
             "chat_id",
             "session_id",
         ),
-        *("thread_id", "ticket_id", "conversation", "dialogue", "dialog", "id"),
+        *("thread_id", "ticket_id", "call_id", "case_id", "episode_id", "conversation", "dialogue", "dialog", "id"),
     ),
     "turn": ("turn", "turn_id", "turn_index", "turn_number", "utterance_idx", "utterance_id"),
     "speaker": ("speaker", "role", "from", "author", "sender"),
@@ -54,6 +57,15 @@ def read(source: Source, rows: Rows) -> Iterator[Conversation]:
         if (found := next((names[alias] for alias in aliases if alias in names), None))
     }
     left = Counter(identifier for _, identifier, _ in _identified(rows, columns.get("conversation_id")))
+    grouped_by = column_key(columns.get("conversation_id", ""))
+    others = [name for name, key in keys.items() if key.endswith("_id") and name not in columns.values()]
+    is_row_id = grouped_by == "id" and len(left) == left.total() > 1 and "meaning" not in columns
+    if others and (is_row_id or not grouped_by):
+        raise InputError(
+            f"{source.path}: which column tells conversations apart? If '{others[0]}', call it conversation_id."
+        )
+    if not grouped_by and left.total() > 1:
+        log.warning("%s has no conversation_id column, so it is read as one conversation.", source.path)
     unfinished: dict[str, list[tuple[str, Json]]] = {}
     for where, identifier, row in _identified(rows, columns.get("conversation_id")):
         unfinished.setdefault(identifier, []).append((where, row))
@@ -80,7 +92,7 @@ def _conversation(
         cells = {column: row.pop(name) for column, name in columns.items() if name in row}
         try:
             fields |= _json_cell(cells, "conversation_fields")
-            if cells.keys() == {"conversation_fields"}:
+            if [column for column, cell in cells.items() if cell] == ["conversation_fields"]:
                 continue
             if "speaker" not in cells:
                 raise InputError("the speaker is empty")

@@ -70,7 +70,7 @@ class Writer:
                 return parlai.write(conversation, self._assistant).encode()
             case "parquet":
                 rows = (dict(zip(COLUMNS, row, strict=True)) for row in self._rows(conversation))
-                return b"".join(_encode({k: v for k, v in row.items() if v}) + b"\n" for row in rows)
+                return b"".join(_encode({k: v for k, v in row.items() if v or k == "text"}) + b"\n" for row in rows)
             case _:
                 return "".join(csv_line(row, _DELIMITERS[self.format]) for row in self._rows(conversation)).encode()
 

@@ -75,7 +75,7 @@ class Materials:
     def render(self, prompt: str, values: Json) -> str:
         try:
             return str(_template(self._prompts[prompt]).render(values)).strip()
-        except TemplateError as error:
+        except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
             raise InputError(f"The '{prompt}' prompt cannot be filled in: {error}.") from None
 
 

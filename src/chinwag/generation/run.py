@@ -20,7 +20,7 @@ from chinwag.generation.recipe import Recipe
 from chinwag.languages import language_code
 from chinwag.models.request import Message, Model
 from chinwag.models.settings import DEFAULT_MODEL, make_model
-from chinwag.pages.card import write_card
+from chinwag.pages.card import check_card, write_card
 from chinwag.records import Conversation, Turn, fingerprint
 from chinwag.runs.asker import Asker
 from chinwag.runs.budget import Budget
@@ -68,8 +68,8 @@ class Run:
         most = recipe.max_turns or max(_MOST_TURNS, 2 * least)
         self.recipe = recipe
         self._materials = Materials(recipe)
-        limits = msgspec.structs.replace(recipe, min_turns=least, max_turns=most, language=recipe.language or "en")
-        self._sieve = Sieve(limits, _DEFAULT_FILTERS, self._materials.examples)
+        limits = msgspec.structs.replace(recipe, min_turns=least, max_turns=most)
+        self._sieve = Sieve(limits, _DEFAULT_FILTERS, self._materials.examples, "en")
         self._tally = Generated(self._sieve.names, wanted=recipe.n)
         self._model = model or make_model(recipe)
         self._asker: Asker | None = None
@@ -112,10 +112,8 @@ class Run:
                 self._tally.model = card.name
                 if self._sieve.has_judge:
                     await self._sieve.seat_judge(journal, budget, self._asker)
-                try:
-                    yield journal, identity
-                finally:
-                    journal.forget_errors(self._last_accepted)
+                journal.forget_errors()
+                yield journal, identity
 
     async def _attempt(self, number: int) -> tuple[Conversation, int]:
         assert self._asker
@@ -169,6 +167,7 @@ class Run:
         inputs = [recipe.seeds if isinstance(recipe.seeds, str) else None, recipe.examples, recipe.test_set]
         check_distinct(inputs, [recipe.output, rejects_path, recipe.card])
         if not recipe.overwrite:
+            check_card(recipe.card)
             refuse_strangers(recipe.output, [recipe.output, rejects_path])
         try:
             async with AsyncExitStack() as stack:
@@ -177,9 +176,11 @@ class Run:
                     kept = stack.enter_context(closing(Writer(recipe.output, recipe.to, recipe.assistant)))
                 if rejects_path:
                     rejects = stack.enter_context(closing(Writer(rejects_path)))
-                files = RunFiles(kept, rejects, *await stack.enter_async_context(self._opened()))
+                journal, identity = await stack.enter_async_context(self._opened())
+                files = RunFiles(kept, rejects, journal, identity)
                 files.claim(recipe.n, recipe.overwrite)
                 cause = await self._until_done(lambda conversation: tally.file(conversation, kept, rejects))
+                journal.settle(self._last_accepted)
                 tally.output, tally.rejects = files.publish(tally.accepted)
         except (OSError, sqlite3.OperationalError) as error:
             raise RunStopped(f"Could not write: {error}. Run the same command to go on.", self.status()) from error

@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from itertools import dropwhile
 
 from chinwag.formats.transcript import split_line
 from chinwag.records import Turn
@@ -59,11 +58,13 @@ def parse_script(text: str, speakers: list[str]) -> list[Turn]:
             raise Unparsable(f"a line has no speaker: {line.strip()[:60]}")
     after = [line.strip() for line, _ in lines[ours[-1] + 1 :]]
     if not turns[-1].text:
-        turns[-1].text = _unquoted(next(dropwhile(lambda line: not line, after), ""))
+        turns[-1].text = _unquoted("".join(after[:1]))
     elif after and after[0].strip("`") and not _FINISHED.search(turns[-1].text):
         raise Unparsable(f"a line has no speaker: {after[0][:60]}")
     if not all(turn.text for turn in turns):
         raise Unparsable("a speaker says nothing")
+    if len(turns) > 2 and turns[-1].text[-1].isalpha() and all(_FINISHED.search(turn.text) for turn in turns[:-1]):
+        raise Unparsable("the last turn breaks off")
     return turns
 
 

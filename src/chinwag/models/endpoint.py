@@ -7,6 +7,7 @@ import random
 import re
 import time
 from typing import Any
+from urllib.parse import quote
 
 import aiohttp
 import msgspec
@@ -19,12 +20,15 @@ from chinwag.models.settings import ModelSettings
 from chinwag.models.throttle import Throttle
 from chinwag.records import fingerprint
 
+# The budget and the parser rely on these.
+_OWN_FIELDS = {"max_tokens", "max_completion_tokens", "n", "stream", "messages", "prompt"}
 _KEY_VARIABLES = ("CHINWAG_API_KEY", "OPENAI_API_KEY")
 _SECRET_NAME = re.compile(r"auth|key|token|secret|cookie|sig|password", re.IGNORECASE)
 # Just under the 1,024 open files that a process is usually allowed.
 _MOST_IN_FLIGHT = 900
 # Room for a model that reasons first, and still a bound on what one runaway reply can cost.
 _MAX_TOKENS = 2048
+_LONGEST_MESSAGE = 400
 _RETRIES = 5
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 8.0
 # Seconds that a busy server may go without serving anything, or may ask the run to wait.
@@ -37,6 +41,8 @@ class Endpoint:
     tokens_underway = 0
 
     def __init__(self, settings: ModelSettings) -> None:
+        if taken := settings.extra_body.keys() & _OWN_FIELDS:
+            raise InputError(f"--extra-body cannot set '{min(taken)}'. For a limit on tokens, use --max-tokens.")
         self._settings = settings
         self._base = _checked_url(settings.base_url or "")
         self._url = self._route("completions" if settings.base_model else "chat/completions")
@@ -51,10 +57,9 @@ class Endpoint:
             raise InputError("The API key or a header holds a line break or another control character.")
         named = [*self._headers.items(), *self._base.query.items()]
         self._public = [(name, value) for name, value in named if not _SECRET_NAME.search(name)]
-        secrets = (value.removeprefix("Bearer ") for name, value in named if _SECRET_NAME.search(name))
+        secrets = (value.rpartition(" ")[2] for name, value in named if _SECRET_NAME.search(name))
         # Local servers are given dummy keys such as "none" or "ollama", which are ordinary words in a reply.
-        self._secrets = [secret for secret in secrets if len(secret) >= 8 and not secret.isalpha()]
-        self._key = key
+        self._secrets = [secret for secret in secrets if len(secret) >= (16 if secret.isalpha() else 6)]
         self._window = settings.concurrency or _MOST_IN_FLIGHT
         self._throttle = Throttle(self._window, settings.concurrency is not None, settings.timeout)
         self._session: aiohttp.ClientSession | None = None
@@ -104,7 +109,7 @@ class Endpoint:
             outcome = await self._send(request, backoff, urgent=tries > 0)
             if isinstance(outcome, Reply):
                 return outcome
-            message = self._redact(outcome.message)[:400]
+            message = self._redact(outcome.message)
             if outcome.kind == "fatal":
                 self._fatal = f"{message}."
             elif outcome.kind == "row":
@@ -179,10 +184,13 @@ class Endpoint:
 
     def _redact(self, message: str) -> str:
         """Servers quote a wrong key back, whole or with its middle starred out."""
-        for secret in [*self._secrets, self._key or ""]:
-            if len(secret) >= 6 and message:
-                ends = f"{re.escape(secret[:6])}[\\w*.-]*|[\\w-]*[*.]{{3,}}{re.escape(secret[-4:])}"
-                message = re.sub(ends, "***", message.replace(secret, "***"))
+        for secret in self._secrets:
+            for form in (secret, secret.replace("/", "\\/"), quote(secret, safe="")):
+                message = message.replace(form, "***")
+        message = message[:_LONGEST_MESSAGE]
+        for secret in self._secrets:
+            ends = f"{re.escape(secret[:6])}[\\w*.-]*|[*.]{{3}}{re.escape(secret[-4:])}"
+            message = re.sub(ends, "***", message)
         return message
 
 

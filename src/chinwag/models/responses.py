@@ -19,6 +19,7 @@ _FINISHES: dict[str | None, Finish] = {
     "content_filter": "refused",
 }
 _NO_MONEY = re.compile(r"insufficient_quota|credit_balance|(spend|usage|billing_hard)_limit")
+_SAYS_NO_MONEY = re.compile(r"credit balance is too low|insufficient (balance|credit|funds)")
 _BAD_KEY = re.compile(r"invalid_api_key|authentication_error|api key not valid|api_key_invalid")
 _MODERATED = re.compile(r"moderat|flagged")
 
@@ -29,12 +30,6 @@ class Failure:
     """Slow down and retry; retry; give up on this request; give up on the run."""
     message: str
     wait: float | None = None
-
-
-class _Usage(msgspec.Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    cost: Any = None
 
 
 class _Message(msgspec.Struct):
@@ -53,7 +48,7 @@ class _Choice(msgspec.Struct):
 
 class _Body(msgspec.Struct):
     choices: list[_Choice] | None = None
-    usage: _Usage | None = None
+    usage: Any = None
     error: Any = None
 
 
@@ -68,11 +63,11 @@ def interpret(status: int, headers: Mapping[str, str], raw: bytes) -> Reply | Fa
     choice = body.choices[0] if body.choices else None
     error = body.error or (choice and choice.error)
     if status == 200 and choice and not error:
-        return _reply(choice, body.usage or _Usage())
+        return _reply(choice, body.usage if isinstance(body.usage, dict) else {})
     return _failure(status, headers, error or raw.decode(errors="replace") or "no body")
 
 
-def _reply(choice: _Choice, usage: _Usage) -> Reply:
+def _reply(choice: _Choice, usage: dict[str, Any]) -> Reply:
     message = choice.message or _Message(choice.text)
     content = message.content or ""
     if isinstance(content, list):
@@ -88,8 +83,9 @@ def _reply(choice: _Choice, usage: _Usage) -> Reply:
         detail = f"finish_reason was {choice.finish_reason}"
     elif not text:
         finish = "empty"
-    cost = float(usage.cost) if isinstance(usage.cost, int | float) else None
-    return Reply(text, finish, detail, usage.prompt_tokens or 0, usage.completion_tokens or 0, cost)
+    used = {name: amount for name, amount in usage.items() if isinstance(amount, int | float)}
+    tokens = int(used.get("prompt_tokens", 0)), int(used.get("completion_tokens", 0))
+    return Reply(text, finish, detail, *tokens, used.get("cost"))
 
 
 def _failure(status: int, headers: Mapping[str, str], error: object) -> Failure:
@@ -99,7 +95,7 @@ def _failure(status: int, headers: Mapping[str, str], error: object) -> Failure:
     labels = f"{fields.get('type')} {fields.get('code')}".lower()
     message = f"HTTP {status}: {' '.join(str(fields.get('message') or error).split())}"
     said = f"{labels} {message.lower()}"
-    if status == 402 or _NO_MONEY.search(labels):
+    if status == 402 or _NO_MONEY.search(labels) or _SAYS_NO_MONEY.search(said):
         return Failure("fatal", f"The account is out of credit or quota ({message})")
     if status == 401 or _BAD_KEY.search(said) or (status == 403 and not _MODERATED.search(said)):
         return Failure("fatal", f"The server refused the API key ({message})")

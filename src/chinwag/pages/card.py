@@ -2,15 +2,29 @@
 
 import re
 from pathlib import Path
+from zlib import crc32
 
 from jinja2 import Environment, PackageLoader
 
+from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.formats.output import whole_file
 from chinwag.languages import language_code
 from chinwag.runs.tally import Tally
 
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
+
+
+def check_card(path: StrPath | None) -> None:
+    """A card is usually called README.md, and so is the file that its owner spent an afternoon on."""
+    if path is not None and Path(path).is_file() and Path(path).stat().st_size:
+        body, _, mark = Path(path).read_bytes().rpartition(b"\n<!-- ")
+        if mark != _mark(body):
+            raise InputError(f"{path} exists, and Chinwag did not write it or it was edited since. Name another card.")
+
+
+def _mark(body: bytes) -> bytes:
+    return f"written by Chinwag, {crc32(body):08x} -->\n".encode()
 
 
 def write_card(path: StrPath, tally: Tally, language: str | None) -> None:
@@ -26,4 +40,4 @@ def write_card(path: StrPath, tally: Tally, language: str | None) -> None:
         losses=unfiltered | {name: tally.rejected[name] for name in tally.filters},
     )
     with whole_file(path) as file:
-        file.write(page.encode())
+        file.write(page.encode() + b"\n<!-- " + _mark(page.encode()))

@@ -56,9 +56,17 @@ class Journal:
         row = (key, attempt, reply.finish == "error", msgspec.json.encode(reply))
         self._db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", row)
 
-    def forget_errors(self, after_attempt: int) -> None:
-        """Let the next run ask again. Earlier errors stay, or new rows would appear among the old ones."""
-        self._db.execute("DELETE FROM replies WHERE failed AND attempt > ?", (after_attempt,))
+    def settle(self, attempt: int) -> None:
+        """The output reaches this attempt. Its errors now stand, or new rows would appear among the old ones."""
+        self.note("settled", max(attempt, self._settled()))
+
+    def forget_errors(self) -> None:
+        """Let failed requests past the settled ones be asked again."""
+        self._db.execute("DELETE FROM replies WHERE failed AND attempt > ?", (self._settled(),))
+
+    def _settled(self) -> int:
+        attempt = self.fact("settled")
+        return -1 if attempt is None else int(attempt)
 
     def fact(self, name: str) -> Any:
         row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()

@@ -14,16 +14,6 @@ Lookup = Callable[[str], Weights | None]
 """A tensor by its name in transformers, or None if the model has none."""
 
 
-def is_supported(config: Any) -> bool:
-    return bool(
-        config.model_type in ("llama", "mistral", "qwen2", "qwen3")
-        and config.hidden_act == "silu"
-        and config.rope_parameters["rope_type"] in ("default", "llama3")
-        and not getattr(config, "sliding_window", None)
-        and not getattr(config, "quantization_config", None)
-    )
-
-
 class DecoderGraph:
     def __init__(self, config: Any, lookup: Lookup) -> None:
         self._config = config

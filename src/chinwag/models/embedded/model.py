@@ -14,7 +14,7 @@ from jinja2 import TemplateError
 
 from chinwag.errors import ChinwagError, InputError, RunStopped, require_extra
 from chinwag.models.devices import choose_device
-from chinwag.models.embedded.engine import Engine, Job
+from chinwag.models.embedded.engine import Engine, Job, runs_on_openvino
 from chinwag.models.request import (
     BASE_MODEL_STOP,
     Finish,
@@ -119,14 +119,12 @@ class EmbeddedModel:
         log.info("Loading %s on %s", checkpoint.name, self._device)
         from transformers import AutoConfig, AutoTokenizer
 
-        from chinwag.models.embedded.decoder_graph import is_supported
-
         config = AutoConfig.from_pretrained(checkpoint.folder, **checkpoint.load_options)
         self._tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint.folder, **checkpoint.load_options)
         self._is_chat = bool(self._tokenizer.chat_template) and not self._settings.base_model
         self._context: int = getattr(config.get_text_config(), "max_position_embeddings", 4096)
         self._end_tokens = self._find_end_tokens(config)
-        if self._device == "cpu" and is_supported(config):
+        if self._device == "cpu" and runs_on_openvino(config):
             from chinwag.models.embedded.openvino_engine import OpenVinoEngine
 
             return OpenVinoEngine(checkpoint, config, self._tokenizer, self._end_tokens)
