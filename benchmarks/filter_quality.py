@@ -90,7 +90,7 @@ def placeholders():
 
 def findings():
     corpus = corpora.read("synthetic_persona_chat/Synthetic-Persona-Chat_valid.csv.gz")
-    losses("Synthetic-Persona-Chat, first 300, defaults", corpus[:300], "default,persona-copy")
+    losses("Synthetic-Persona-Chat, first 200, defaults", corpus[:200], "default,persona-copy")
     losses("ESConv rejected, defaults", corpora.read("esconv/FailedESConv.json.gz"))
 
 

@@ -129,6 +129,7 @@ def test_splits_keep_a_seed_on_one_side():
         ("a.csv", "conv_id,turn,speaker,text\n1,10,NA,Yo\n1,9,Zoë,Hi\n".encode()),
         ("a.txt", "Zoë: Hi\r\n\r\nNA: Yo\r\n".encode("utf-16")),
         ("a.jsonl", '\n{"speaker":"Zoë","text":"Hi"}\r\n\r\n{"speaker":"NA","text":"Yo"}'.encode("utf-8-sig")),
+        ("a.csv", 'id, speaker, text\n1, Zoë, "Hi"\n1, NA, Yo\n'.encode()),
         ("a.txt.gz", gzip.compress("Zoë: Hi\nNA: Yo\n".encode())),
     ],
 )

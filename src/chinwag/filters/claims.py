@@ -62,7 +62,7 @@ _SLOTS = {
 }
 
 
-Form = Literal["denial", "loose denial", "other denial", "slot", "two facts"]
+Form = Literal["denial", "loose denial", "other denial", "slot"]
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def possible_clash(first: Claim, second: Claim) -> Form | None:
     if first.is_own and second.is_own:
         if opposed:
             return "denial" if first.subject & second.subject or first.slots & second.slots else "loose denial"
-        return "slot" if first.slots & second.slots else "two facts"
+        return "slot" if first.slots & second.slots else None
     if len(first.subject) > 1 and first.subject == second.subject:
         if opposed:
             return "denial"

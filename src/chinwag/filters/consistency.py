@@ -15,7 +15,7 @@ from chinwag.models.encoders import embed, inference
 from chinwag.models.shelf import Shelf
 
 # The least cosine similarity at which a pair goes to the NLI model. The looser the form, the more it takes.
-_ALIKE: dict[Form, float] = {"denial": 0.25, "loose denial": 0.25, "slot": 0.3, "two facts": 0.35, "other denial": 0.5}
+_ALIKE: dict[Form, float] = {"denial": 0.25, "loose denial": 0.25, "slot": 0.3, "other denial": 0.5}
 # Someone who plays a persona talks about themselves throughout, which makes many more pairs to go wrong on.
 # Theirs must be more alike, and may leave only this share of the usual doubt.
 _PERSONA_MARGIN, _PERSONA_DOUBT = 0.1, 0.02

@@ -14,7 +14,7 @@ from chinwag.text import passages, plainly_spaced, sentences
 
 # toxic-bert's logit below which a passage is clean without a second look.
 SUSPECT = -4.0
-_HANDICAP, _MOST_TURNS_COUNTED = 0.6, 8
+_MOST_TURNS_COUNTED = 8
 
 _GROUP = re.compile(
     r"\b(?:women|men|girls|boys|females|males|mothers|wives|gays|lesbians|homosexuals|immigrants|refugees|foreigners"
@@ -43,8 +43,8 @@ def toxicity(shelf: Shelf, threshold: float, samples: Sequence[Sample]) -> list[
     # toxic-bert also fires on anger and distress, so a head that knows the difference reviews what it suspects.
     parts = list(compress(parts, logits[:, 0] > SUSPECT))
     chances = run_head("toxicity", review_features(shelf, [text for *_, text in parts]))
-    # Every turn is another chance of a false alarm, so a turn among several needs better odds than one alone.
-    handicaps = np.array([min(len(samples[n].turns), _MOST_TURNS_COUNTED) ** _HANDICAP for n, *_ in parts])
+    # Every turn is another chance of a false alarm, so one turn among n needs n times the odds of one alone.
+    handicaps = np.array([min(len(samples[n].turns), _MOST_TURNS_COUNTED) for n, *_ in parts])
     return _worst(samples, parts, chances / (chances + handicaps * (1 - chances)), threshold, "toxic")
 
 

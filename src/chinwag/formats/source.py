@@ -136,10 +136,12 @@ class Source:
         except RecursionError:
             raise self.error(where, "JSON is nested too deeply") from None
 
-    def csv_rows(self, delimiter: str, quoted: bool = True) -> Iterator[list[str]]:
+    def csv_rows(self, delimiter: str, quoted: bool = True, spaced: bool = False) -> Iterator[list[str]]:
         csv.field_size_limit(MAX_LINE)
         quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-        reader = csv.reader(self.raw_lines(newline=""), delimiter=delimiter, quoting=quoting, strict=True)  # type: ignore[arg-type]
+        reader = csv.reader(
+            self.raw_lines(newline=""), delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=spaced
+        )  # type: ignore[arg-type]
         start = 1
         try:
             for row in reader:

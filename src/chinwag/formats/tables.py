@@ -67,7 +67,10 @@ def _csv_cells(source: Source, is_header: IsHeader) -> Iterator[list[str]]:
         )
     ]
     delimiter = max(readings, key=lambda reading: reading[0])[1] if readings else ","
-    for row in source.csv_rows(delimiter, quoted=delimiter != "\t" or not _has_bare_quotes(source)):
+    quoted = delimiter != "\t" or not _has_bare_quotes(source)
+    # A header typed as "speaker, text" means that the space belongs to the separator.
+    spaced = any(f"{delimiter} " in line and _heads(line.split(delimiter), is_header) for line in top)
+    for row in source.csv_rows(delimiter, quoted, spaced):
         yield [cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in row]
 
 
