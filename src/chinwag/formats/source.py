@@ -138,10 +138,10 @@ class Source:
 
     def csv_rows(self, delimiter: str, quoted: bool = True, spaced: bool = False) -> Iterator[list[str]]:
         csv.field_size_limit(MAX_LINE)
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         reader = csv.reader(
             self.raw_lines(newline=""), delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=spaced
-        )  # type: ignore[arg-type]
+        )
         start = 1
         try:
             for row in reader:
