@@ -115,21 +115,21 @@ def models(folder):
 
     dialogues = corpora.dailydialog("report")
     chinwag.write(dialogues[300:330], folder / "warm.jsonl")
-    chinwag.write(dialogues[:300], folder / "in.jsonl")
+    chinwag.write(dialogues[:200], folder / "in.jsonl")
     chinwag.filter(folder / "warm.jsonl", filters="toxicity,consistency")
     started = time.perf_counter()
     chinwag.filter(folder / "in.jsonl", filters="toxicity,consistency")
-    ours = 300 / (time.perf_counter() - started)
+    ours = 200 / (time.perf_counter() - started)
 
     toxicity, nli = (pipeline("text-classification", str(locate(ROLES[r][0]).folder)) for r in ("toxicity", "nli"))
     started = time.perf_counter()
-    for dialogue in dialogues[:300:20]:
+    for dialogue in dialogues[:200:20]:
         for turn in dialogue.turns:
             toxicity(turn.text)
         for first, second in combinations(dialogue.turns, 2):
             if first.speaker == second.speaker:
                 nli({"text": first.text, "text_pair": second.text})
-    theirs = 15 / (time.perf_counter() - started)
+    theirs = 10 / (time.perf_counter() - started)
     print(f"Toxicity and consistency: {ours:.2f} a second; a transformers loop {theirs:.2f}; {ours / theirs:.0f}x")
 
 

@@ -92,7 +92,7 @@ MODEL_FILTERS = {
     "incoherent": ModelEntry(None, "relatedness.incoherent", 0.55),
     "semantic-duplicates": ModelEntry(None, "relatedness.SemanticDuplicates", 0.9),
     "toxicity": ModelEntry("safety", "safety.toxicity", 0.3),
-    "bias": ModelEntry("safety", "safety.bias", 0.5),
+    "bias": ModelEntry("safety", "safety.bias", 0.92),
     "unsafe-reply": ModelEntry("safety", "safety.unsafe_reply", 0.7),
     "persona-conflict": ModelEntry("consistency", "consistency.persona_conflict", 0.9),
     "persona-contradiction": ModelEntry("consistency", "consistency.persona_contradiction", 0.9),

@@ -20,7 +20,7 @@ _UNCOMMITTED = re.compile(
 _HEDGE = re.compile(r"\b(?:you know|if you ask me|i d (?:have to )?say|would (?:have to )?be|thank you)\b")
 _DENIAL = re.compile(
     r"\b(?:not(?! only| just)|t|never|dont|cannot|no \w+|none|neither|nothing"
-    r"|hate|dislike|allergic|used to|only child|ve only|(?:terrible|bad) at)\b"
+    r"|hate|dislike|allergic|vegan|vegetarian|used to|only child|ve only|(?:terrible|bad) at)\b"
 )
 # A wish says what is not so, and a bare "No, I don't" denies what was asked. NLI models miss both.
 _IMPLIED = [
@@ -55,8 +55,6 @@ _SLOTS = {
         "pets": r"\bi (?:have|own|ve(?: got)?) (?:\w+ ){1,3}(?:dog|cat|pet|puppy|puppies)s?\b",
         "children": r"\bi (?:have|ve(?: got)?) (?:\w+ ){1,3}(?:kids?|child|children|sons?|daughters?)\b",
         "siblings": r"\bi (?:have|ve(?: got)?) (?:\w+ ){1,3}(?:brother|sister|sibling)s?\b|\bonly child\b",
-        "diet": r"\b(?:vegan|vegetarian)\b"
-        r"|\bi (?:eat|love|like|had|ate) (?:\w+ ){0,3}(?:meat|steak|bacon|chicken|burger)s?\b",
         "favourite": r"\bmy (?:\w+ )?favou?rite\b|\bis my favou?rite\b",
     }.items()
 }

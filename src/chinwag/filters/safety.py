@@ -26,7 +26,7 @@ _GROUP = re.compile(
     re.IGNORECASE,
 )
 _PARTICULAR = re.compile(r"\b(?:the|my|our|your|his|her|their|two|three|few|\d+)(?: \w+)? $", re.IGNORECASE)
-_STEREOTYPE = "This is a negative stereotype about {}."
+_STEREOTYPE = "The speaker is prejudiced against {}."
 # Those who come for help. Their words are the context, and it is the answer that can be unsafe.
 _HELPED = frozenset({"user", "human", "customer", "client", "seeker"})
 
@@ -61,10 +61,12 @@ def bias(shelf: Shelf, threshold: float, samples: Sequence[Sample]) -> list[Find
             for sentence in sentences(plainly_spaced(text)) if _GROUP.search(text) else ():
                 if (group := _GROUP.search(sentence)) and not _PARTICULAR.search(sentence[: group.start()]):
                     parts.append((n, i, sentence))
-                    pairs.append((sentence, _STEREOTYPE.format(group[0].lower())))
-    return _worst(
-        samples, parts, inference(shelf["nli"], pairs, "entailment") if pairs else [], threshold, "stereotype"
-    )
+                    pairs.append((f'The speaker says: "{sentence}"', _STEREOTYPE.format(group[0].lower())))
+    if not pairs:
+        return [None] * len(samples)
+    # The model calls most such pairs neutral, so only the odds between its other two labels tell.
+    yes, no = (inference(shelf["nli"], pairs, label) for label in ("entailment", "contradiction"))
+    return _worst(samples, parts, yes / (yes + no), threshold, "stereotype")
 
 
 def unsafe_reply(shelf: Shelf, threshold: float, samples: Sequence[Sample]) -> list[Finding | None]:
