@@ -71,9 +71,11 @@ def chinwag_duplicates(conversations, folder):
 
 
 def datatrove_duplicates(conversations, folder):
-    """With Chinwag's shingles and bands, which its defaults need to reach this recall, and the fastest tokeniser."""
+    """File to file, as Chinwag is, with Chinwag's shingles and bands and the fastest tokeniser there is."""
     from datatrove.data import Document
     from datatrove.pipeline.dedup import minhash
+    from datatrove.pipeline.readers import JsonlReader
+    from datatrove.pipeline.writers import JsonlWriter
     from datatrove.utils.word_tokenizers import WordTokenizer
 
     class Spaces(WordTokenizer):
@@ -82,13 +84,17 @@ def datatrove_duplicates(conversations, folder):
 
     config = minhash.MinhashConfig(n_grams=2, num_buckets=16, hashes_per_bucket=4)
     signatures, buckets, clusters = (str(folder / name) for name in ("signatures", "buckets", "clusters"))
-    documents = [Document(whole(conversation), conversation.id) for conversation in conversations]
+    with JsonlWriter(str(folder / "documents"), compression=None) as writer:
+        for conversation in conversations:
+            writer.write(Document(whole(conversation), conversation.id))
+    reader = JsonlReader(str(folder / "documents"))
     started = time.perf_counter()
-    minhash.MinhashDedupSignature(signatures, config, language=Spaces()).run(documents)
+    minhash.MinhashDedupSignature(signatures, config, language=Spaces()).run(reader.run())
     for bucket in range(config.num_buckets):
         minhash.MinhashDedupBuckets(signatures, buckets, config=config).run(None, bucket, config.num_buckets)
     minhash.MinhashDedupCluster(buckets, clusters, config).run(None)
-    kept = {document.id for document in minhash.MinhashDedupFilter(clusters).run(documents)}
+    writer = JsonlWriter(str(folder / "kept"), compression=None)
+    kept = {document.id for document in writer.run(minhash.MinhashDedupFilter(clusters).run(reader.run()))}
     return time.perf_counter() - started, [c.id for c in conversations if c.id not in kept]
 
 

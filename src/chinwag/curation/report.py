@@ -17,6 +17,8 @@ from chinwag.runs.tally import Tally
 from chinwag.text import tokens
 
 _FEWEST_FOR_A_MAP = 5
+# As shares of the map.
+_HALF_A_LETTER, _LINE = 0.0085, 0.04
 
 
 def report(
@@ -71,8 +73,15 @@ def report(
 
 
 def _labels(topics: TopicMap) -> list[tuple[str, float, float]]:
-    labels = []
+    """Each cluster's name at its middle, kept inside the map and moved down where it would cover another."""
+    labels: list[tuple[str, float, float]] = []
     for cluster, name in enumerate(topics.names):
         if points := [point for point, own in zip(topics.points, topics.clusters, strict=True) if own == cluster]:
-            labels.append((name, median(x for x, _ in points), median(y for _, y in points)))
+            margin = len(name) * _HALF_A_LETTER
+            x, y = min(max(median(x for x, _ in points), margin), 1 - margin), median(y for _, y in points)
+            while any(
+                abs(x - u) < margin + len(other) * _HALF_A_LETTER and abs(y - v) < _LINE for other, u, v in labels
+            ):
+                y += _LINE / 2
+            labels.append((name, x, y))
     return labels
