@@ -46,7 +46,6 @@ def duplicates(folder):
     for name, search in [
         ("chinwag", chinwag_duplicates),
         ("datatrove", datatrove_duplicates),
-        ("semhash", semhash_duplicates),
     ]:
         try:
             seconds, dropped = search(conversations, folder)
@@ -96,24 +95,6 @@ def datatrove_duplicates(conversations, folder):
     writer = JsonlWriter(str(folder / "kept"), compression=None)
     kept = {document.id for document in writer.run(minhash.MinhashDedupFilter(clusters).run(reader.run()))}
     return time.perf_counter() - started, [c.id for c in conversations if c.id not in kept]
-
-
-def semhash_duplicates(conversations, folder):
-    """With MiniLM's word vectors as its static model, so that it needs no other download."""
-    from model2vec import StaticModel
-    from safetensors.numpy import load_file
-    from semhash import SemHash
-    from tokenizers import Tokenizer
-
-    source = locate(ROLES["embedder"][0]).folder
-    vectors = load_file(source / "model.safetensors")["embeddings.word_embeddings.weight"][:, :256].copy()
-    tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
-    tokenizer.no_padding()
-    model = StaticModel(vectors - vectors.mean(axis=0), tokenizer, normalize=True)
-    records = [{"text": whole(conversation), "id": conversation.id} for conversation in conversations]
-    started = time.perf_counter()
-    kept = SemHash.from_records(records, columns=["text"], model=model).self_deduplicate(threshold=0.92).selected
-    return time.perf_counter() - started, {c.id for c in conversations} - {record["id"] for record in kept}
 
 
 def models(folder):
