@@ -45,12 +45,12 @@ def self_contradiction(shelf: Shelf, threshold: float, samples: Sequence[Sample]
 
 
 def persona_contradiction(shelf: Shelf, threshold: float, samples: Sequence[Sample]) -> list[Finding | None]:
-    pairs = [
-        pair
-        for number, sample in enumerate(samples)
-        for speaker, persona in _personas(sample).items()
-        for pair in _clashing(number, speaker, product(persona, _by_speaker(sample).get(speaker, [])))
-    ]
+    pairs: list[_Pair] = []
+    for number, sample in enumerate(samples):
+        if personas := _personas(sample):
+            said = _by_speaker(sample)
+            for speaker, persona in personas.items():
+                pairs += _clashing(number, speaker, product(persona, said.get(speaker, [])))
     return _judge(shelf, threshold, samples, pairs, "{}'s persona has {}, but they say {}")
 
 
@@ -87,9 +87,10 @@ def _judge(
     shelf: Shelf, threshold: float, samples: Sequence[Sample], pairs: list[_Pair], reason: str
 ) -> list[Finding | None]:
     findings: list[Finding | None] = [None] * len(samples)
+    personas = [sample.conversation.personas for sample in samples]
 
     def acts(pair: _Pair) -> bool:
-        return bool(samples[pair.sample].conversation.personas.get(pair.speaker))
+        return bool(personas[pair.sample].get(pair.speaker))
 
     def is_sure(score: float, pair: _Pair) -> bool:
         return 1 - score < (1 - threshold) * (_PERSONA_DOUBT if acts(pair) else 1)
