@@ -17,6 +17,7 @@ from pathlib import Path
 import aiohttp
 
 from benchmarks.gguf_file import write_gguf
+from chinwag.generation.methods import find_method
 from chinwag.generation.recipe import Recipe
 from chinwag.generation.run import Run
 from chinwag.models.embedded.engine import TOP_K
@@ -142,7 +143,7 @@ async def wait_until_up(url):
 
 
 def measure(label, recipe, model):
-    run = Run(recipe, model)
+    run = Run(find_method("places"), recipe, model)
     asyncio.run(run.sample(recipe.n))
     seconds, status = time.perf_counter() - model.started, run.status()
     print(

@@ -8,6 +8,7 @@ import chinwag
 import chinwag.models  # Switches telemetry off before any test imports a model library.
 from chinwag import Conversation, Turn
 from chinwag.generation.materials import DATA
+from tests.scripted import plays_along
 from tests.server import Server
 
 CORPORA = Path(__file__).parents[2] / "shared" / "data"
@@ -75,3 +76,11 @@ def rejections(conversations, **options):
     chinwag.filter("in.jsonl", rejects="rejects.jsonl", **options)
     found = {conversation.id: conversation.rejected for conversation in load("rejects.jsonl")}
     return [found.get(conversation.id) for conversation in conversations]
+
+
+@pytest.fixture
+def scripted(server, monkeypatch):
+    """The server plays along with every method, and answers the questions that local models would."""
+    monkeypatch.setattr("chinwag.generation.checks.has_extra", lambda extra: False)
+    server.respond = plays_along
+    return server

@@ -107,7 +107,7 @@ def test_both_engines_agree_with_transformers(family, tmp_path):
     model.save_pretrained(tmp_path)
     engines = OpenVinoEngine(locate(str(tmp_path)), config, tokenizer, {2}), TorchEngine(model, tokenizer, {2})
     for engine, worst_rank in zip(engines, (3, 0), strict=True):
-        jobs = [Job(list(range(100, 140 + 9 * i)), 35, 8 + 4 * i, 0, 1, 0, None) for i in range(3)]
+        jobs = [Job(list(range(100, 140 + 9 * i)), 8 + 4 * i, 0, 1, 0, None) for i in range(3)]
         for job in jobs:
             engine.add(job)
         while not all(job.done for job in jobs):

@@ -136,7 +136,8 @@ def test_bad_recipes_are_named(generate, text, problem):
 
 
 def test_flags_keywords_and_recipe_keys_agree():
-    keys = set(Recipe.__struct_fields__) - {"method"}
+    of_augment = {"strategy", "label", "weak_filter", "validation", "from_format"}
+    keys = set(Recipe.__struct_fields__) - {"method"} - of_augment
     flags = set(inspect.signature(generate_command).parameters) - {"method", "preview", "as_json"}
     assert keys == Options.__optional_keys__ == flags | {"prompts"}
 

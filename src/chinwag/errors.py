@@ -1,5 +1,6 @@
 """The errors that Chinwag raises on purpose. Each message is written for the user."""
 
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -28,6 +29,7 @@ class RunStopped(ChinwagError):
 _EXTRAS = {"engine": ("openvino_genai", "transformers"), "local": ("openvino_genai", "transformers", "torch")}
 
 
+@cache
 def has_extra(extra: str) -> bool:
     return all(find_spec(module) for module in _EXTRAS[extra])
 

@@ -82,3 +82,21 @@ def passages(text: str, longest: int = 400) -> list[str]:
 def plainly_spaced(text: str) -> str:
     """Undo the spacing of corpora released as tokens ("I ' m here ."), which models were not trained on."""
     return re.sub(r" ?['’] ?(?=(?:s|t|m|d|re|ve|ll)\b)", "'", re.sub(r" (?=[.,!?;:])", "", text))
+
+
+FUNCTION_WORDS = frozenset(
+    """
+    a an the i me my mine you your yours it its he him his she her hers we us our they them their this that these
+    those there here who whom whose what which when where why how am is are was were be been being do does did done
+    have has had having can could will would shall should may might must s m t re d ll ve don doesn didn isn aren
+    wasn won not no and but or so if as than then because while of to in on at by for with from about into over
+    after before up down out off some any all each every both other another such more most much many very too also
+    just only even still again now ever never always
+    """.split()
+)
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|ies|es|(?<!s)s|e|y)$")
+
+
+def stems(text: str) -> list[str]:
+    """The content words, cut so that most English forms of a word agree."""
+    return [_ENDING.sub("", word)[:6] for word in tokens(text) if word not in FUNCTION_WORDS]

@@ -11,7 +11,10 @@ from chinwag.cli.terminal import MessageHandler, say
 from chinwag.errors import ChinwagError, InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (generation.generate, curation.filter, curation.stats, curation.report, curation.convert):
+for command in (
+    *(generation.generate, generation.augment, generation.personas, curation.seeds, generation.finetune),
+    *(curation.filter, curation.stats, curation.report, curation.convert),
+):
     app.command()(command)
 
 

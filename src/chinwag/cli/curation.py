@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option, echo
 
@@ -39,39 +39,13 @@ def convert(
         say(f"Wrote {count:,} conversation{'s' * (count != 1)}" + (f" to {path}" if output else ""))
 
 
+@options.with_flags(options.filter_flags)
 def filter(
     file: options.File,
-    output: options.Output = None,
-    filters: options.Filters = None,
-    rejects: options.Rejects = None,
     recipe: Annotated[Path | None, Option(help="A TOML file with any of these settings.")] = None,
-    min_turns: options.MinTurns = None,
-    max_turns: options.MaxTurns = None,
-    max_speakers: options.MaxSpeakers = None,
-    language: options.Language = None,
-    test_set: options.TestSet = None,
-    rubric: options.Rubric = None,
-    judge_model: options.JudgeModel = None,
-    thresholds: options.Thresholds = None,
-    models: options.Models = None,
-    multilingual: options.Multilingual = False,
-    card: options.Card = None,
     from_format: options.From = None,
-    to: options.To = None,
-    assistant: options.Assistant = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    concurrency: options.Concurrency = None,
-    max_total_tokens: options.MaxTotalTokens = None,
-    max_cost: options.MaxCost = None,
-    price_in: options.PriceIn = None,
-    price_out: options.PriceOut = None,
-    device: options.Device = None,
-    api_key_env: options.ApiKeyEnv = None,
-    headers: options.Headers = None,
-    extra_body: options.ExtraBody = None,
-    timeout: options.Timeout = None,
     as_json: options.AsJson = False,
+    **shared: Any,
 ) -> None:
     """Keep the good conversations, and say why each of the others was dropped."""
     settings = options.as_settings(locals(), "file", "recipe", "from_format", "as_json")
@@ -128,3 +102,17 @@ def report(
         say(f"Note: {note}")
     if output:
         say(f"Wrote {output}")
+
+
+def seeds(
+    file: options.File,
+    output: Annotated[Path, Option("--output", "-o", help=".jsonl, .csv or .tsv. [default: standard output]")] = Path(
+        "-"
+    ),
+    n: Annotated[int | None, Option("-n", help="Most cards to write.")] = None,
+    from_format: options.From = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Turn dialogues into seed cards, to edit and to give to generate --seeds."""
+    cards = chinwag.seeds(file, output, n=n, from_format=from_format, overwrite=overwrite)
+    say(f"Wrote {len(cards):,} card{'s' * (len(cards) != 1)}")

@@ -1,8 +1,10 @@
-"""`chinwag generate`."""
+"""The commands that run a language model."""
 
+import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, echo
 
@@ -14,52 +16,33 @@ from chinwag.errors import RunStopped
 if TYPE_CHECKING:
     from chinwag import Generated, Preview
 
+_METHODS = "places, simulate, soda, augesc, personachatgen, critic, botstalk, a recipe, or FILE.py:FUNCTION."
+_Topics = Annotated[Path | None, Option(help="A file of topics for the profile sentences to be about.")]
 
+
+@options.with_flags(options.filter_flags, options.run_flags)
 def generate(
-    method: Annotated[str, Argument(help="places, or a recipe file.", metavar="METHOD|RECIPE.toml")],
+    method: Annotated[str, Argument(help=_METHODS, metavar="METHOD|RECIPE.toml")],
     n: Annotated[int | None, Option("-n", help="Accepted conversations to write. [default: 10]")] = None,
-    output: options.Output = None,
-    seeds: Annotated[Path | None, Option(help="Topics, with backgrounds and speakers if you like.")] = None,
-    subject: Annotated[str | None, Option(help="One subject, for the model to find subtopics in.")] = None,
-    speakers: Annotated[str | None, Option(help="2, 3, or names with commas. [default: Alice,Bob]")] = None,
-    language: options.Language = None,
+    seeds: Annotated[Path | None, Option(help="Topics, goals, triples, posts or personas, by the method.")] = None,
+    subject: Annotated[str | None, Option(help="places, simulate: one subject to find topics or goals in.")] = None,
+    speakers: Annotated[str | None, Option(help="places: 2, 3, or names with commas. [default: Alice,Bob]")] = None,
+    examples: Annotated[Path | None, Option(help="places, augesc, critic: conversations to show the model.")] = None,
+    shots: Annotated[int | None, Option(help="places, augesc, critic: examples in a prompt. [default: 2]")] = None,
+    system: Annotated[str | None, Option(help="simulate: the assistant's system prompt, or its file.")] = None,
+    assistant_model: Annotated[str | None, Option(help="simulate: the assistant, if it is not --model.")] = None,
+    assistant_url: Annotated[str | None, Option(help="simulate: your own bot's OpenAI-compatible server.")] = None,
+    assistant_key_env: Annotated[str | None, Option(help="simulate: variable that holds that server's key.")] = None,
+    outcomes: Annotated[str | None, Option(help="simulate: quotas, such as met=80,gave-up=20.")] = None,
+    topics: _Topics = None,
+    candidates: Annotated[int | None, Option(help="critic: conversations to choose among. [default: 3]")] = None,
+    iterations: Annotated[int | None, Option(help="critic: rounds of examples. [default: 3]")] = None,
+    contexts: Annotated[
+        list[Path] | None, Option(help="botstalk: a corpus with personas, passages or situations. Repeatable.")
+    ] = None,
     preview: Annotated[bool, Option("--preview", help="Show the prompt, three attempts and the cost.")] = False,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    concurrency: options.Concurrency = None,
-    filters: options.Filters = None,
-    rejects: options.Rejects = None,
-    min_turns: options.MinTurns = None,
-    max_turns: options.MaxTurns = None,
-    max_speakers: options.MaxSpeakers = None,
-    test_set: options.TestSet = None,
-    rubric: options.Rubric = None,
-    judge_model: options.JudgeModel = None,
-    thresholds: options.Thresholds = None,
-    models: options.Models = None,
-    multilingual: options.Multilingual = False,
-    card: options.Card = None,
-    to: options.To = None,
-    assistant: options.Assistant = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace files that this run did not write.")] = False,
-    seed: Annotated[int | None, Option(help="Another seed gives other conversations. [default: 0]")] = None,
-    examples: Annotated[Path | None, Option(help="Conversations to show the model.")] = None,
-    shots: Annotated[int | None, Option(help="Examples in each prompt. [default: 2]")] = None,
-    temperature: Annotated[float | None, Option(help="[default: 0.6 embedded, else the server's]")] = None,
-    top_p: Annotated[float | None, Option(help="[default: 0.92 embedded, else the server's]")] = None,
-    max_tokens: Annotated[int | None, Option(help="Most new tokens in one reply.")] = None,
-    max_attempts: Annotated[int | None, Option(help="Give up after this many. [default: max(200, 10N)]")] = None,
-    max_total_tokens: options.MaxTotalTokens = None,
-    max_cost: options.MaxCost = None,
-    price_in: options.PriceIn = None,
-    price_out: options.PriceOut = None,
-    base_model: options.BaseModel = False,
-    device: options.Device = None,
-    api_key_env: options.ApiKeyEnv = None,
-    headers: options.Headers = None,
-    extra_body: options.ExtraBody = None,
-    timeout: options.Timeout = None,
     as_json: options.AsJson = False,
+    **shared: Any,
 ) -> None:
     """Write new conversations with a language model. Run it again to resume."""
     settings = options.as_settings(locals(), "method", "preview", "as_json")
@@ -69,10 +52,82 @@ def generate(
     from chinwag.generation.recipe import load_recipe
 
     options.default_to_stdout(settings, load_recipe(method, settings).output, as_json)
+    _follow(partial(chinwag.generate, method, **settings), as_json)
+
+
+@options.with_flags(options.filter_flags, options.run_flags)
+def augment(
+    file: options.File,
+    strategy: Annotated[str, Option(help="trajectory, all-turn or last-turn.")] = "trajectory",
+    label: Annotated[str | None, Option(help="Labels to keep to, or none. [default: emotion,act if there]")] = None,
+    weak_filter: Annotated[
+        bool, Option("--weak-filter", help="Check labels with a classifier, in rounds while it improves.")
+    ] = False,
+    validation: Annotated[Path | None, Option(help="For --weak-filter. [default: a fifth of FILE]")] = None,
+    n: Annotated[int | None, Option("-n", help="Accepted conversations to write. [default: try each once]")] = None,
+    from_format: options.From = None,
+    as_json: options.AsJson = False,
+    **shared: Any,
+) -> None:
+    """Make new conversations from real ones, by writing turns again with the same labels."""
+    settings = options.as_settings(locals(), "file", "as_json")
+    options.default_to_stdout(settings, settings.get("output"), as_json)
+    _follow(partial(chinwag.augment, file, **settings), as_json)
+
+
+@options.with_flags(options.filter_flags, options.run_flags)
+def personas(
+    n: Annotated[int | None, Option("-n", help="Profiles to write. [default: 10]")] = None,
+    topics: _Topics = None,
+    seeds: Annotated[Path | None, Option(help="Take the profiles from this file, such as PersonaChat.")] = None,
+    as_json: options.AsJson = False,
+    **shared: Any,
+) -> None:
+    """Write profiles of five sentences that do not contradict each other."""
+    settings = options.as_settings(locals(), "as_json")
+    options.default_to_stdout(settings, settings.get("output"), as_json)
+    _follow(partial(chinwag.personas, **settings), as_json)
+
+
+def finetune(
+    file: options.File,
+    output: Annotated[Path, Option("--output", "-o", help="Folder for the tuned model.")],
+    model: Annotated[str | None, Option(help="The model to start from. [default: that of generate]")] = None,
+    n: Annotated[int | None, Option("-n", help="Dialogues to train on, drawn at random. [default: 100]")] = None,
+    epochs: Annotated[int | None, Option(help="[default: 1]")] = None,
+    learning_rate: Annotated[float | None, Option(help="[default: 0.001]")] = None,
+    rank: Annotated[int | None, Option(help="Of the LoRA adapters. [default: 16]")] = None,
+    max_length: Annotated[int | None, Option(help="Most tokens of a dialogue. [default: 1024]")] = None,
+    seed: Annotated[int | None, Option(help="[default: 0]")] = None,
+    device: options.Device = None,
+    from_format: options.From = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Teach a model to write dialogues like these, for use as --model. Run it again to resume."""
+    settings = options.as_settings(locals(), "as_json")
+    marks: list[tuple[int, int, float]] = []
+
+    def status() -> str:
+        if len(marks) < 2:
+            return ""
+        (first, _, start), (step, steps, now) = marks[0], marks[-1]
+        return f"Step {step} of {steps} · {duration((now - start) / (step - first) * (steps - step))} left"
+
+    with progress(status):
+        tuned = chinwag.finetune(watch=lambda step, steps: marks.append((step, steps, time.monotonic())), **settings)
+    cut = f" ({tuned.shortened} cut to --max-length)" if tuned.shortened else ""
+    say(f"Trained on {tuned.dialogues} dialogues{cut}. Loss: {tuned.first_loss:.2f}, then {tuned.last_loss:.2f}.")
+    say(f"Use it with --model {tuned.output}")
+    if as_json:
+        print_json(tuned)
+
+
+def _follow(run: Callable[..., "Generated"], as_json: bool) -> None:
     watched: list[Callable[[], Generated]] = []
     try:
         with progress(lambda: _status_line(watched[0]()) if watched else ""):
-            result = chinwag.generate(method, watch=watched.append, **settings)
+            result = run(watch=watched.append)
     except RunStopped as stop:
         if stop.result:
             _summarise(stop.result, as_json)
@@ -108,7 +163,7 @@ def _show_preview(preview: "Preview") -> None:
     for conversation in preview.conversations:
         verdict = conversation.rejected
         lines.append(f"=== Rejected by {verdict.filter}: {verdict.reason}" if verdict else "=== Accepted")
-        lines.append(f"({conversation.seed.get('background') or conversation.seed['topic']})")
+        lines += [f"({key}: {value})" for key, value in conversation.seed.items() if key != "speakers"]
         lines += [*(f"{turn.speaker}: {turn.text}" for turn in conversation.turns), ""]
     cost = (
         "unknown without --price-in and --price-out"

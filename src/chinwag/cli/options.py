@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,40 +24,82 @@ Assistant = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 
-Filters = Annotated[str | None, Option(help="Filters or groups, with commas: rules,duplicates or default,-turns.")]
-Rejects = Annotated[Path | None, Option(help="File for the rejected. [default: OUT.rejects.jsonl]")]
-MinTurns = Annotated[int | None, Option(help="Fewest turns to keep.")]
-MaxTurns = Annotated[int | None, Option(help="Most turns to keep.")]
-MaxSpeakers = Annotated[int | None, Option(help="Most speakers to keep.")]
-Language = Annotated[str | None, Option(help="The conversations' language, by English name or code.")]
-
-Card = Annotated[Path | None, Option(help="Also write a dataset card for the Hugging Face Hub.")]
-TestSet = Annotated[Path | None, Option(help="Reject what overlaps these conversations.")]
-Rubric = Annotated[str | None, Option(help="Have a language model judge by this text, or this file.")]
-JudgeModel = Annotated[str | None, Option(help="The judge, if it is not --model.")]
-Thresholds = Annotated[list[str] | None, Option("--threshold", help="FILTER=NUMBER. Repeatable.")]
+Reference = Annotated[Path | None, Option(help="A corpus to compare with.")]
+Quick = Annotated[bool, Option("--quick", help="Leave out what needs a model.")]
 Models = Annotated[
     list[str] | None, Option("--use", help="ROLE=NAME: replace a filter's or metric's model. Repeatable.")
 ]
 Multilingual = Annotated[bool, Option("--multilingual", help="The models named with --use know other languages.")]
-Reference = Annotated[Path | None, Option(help="A corpus to compare with.")]
-Quick = Annotated[bool, Option("--quick", help="Leave out what needs a model.")]
-MaxTotalTokens = Annotated[int | None, Option(help="Cap on the run's prompt and new tokens.")]
-MaxCost = Annotated[float | None, Option(help="Cap on the run's cost. Needs both prices.")]
-
-Model = Annotated[str | None, Option(help="Hugging Face name, folder or GGUF file; or the endpoint's model.")]
-BaseUrl = Annotated[str | None, Option(help="An OpenAI-compatible server. [default: the embedded engine]")]
-Concurrency = Annotated[int | None, Option(help="Most requests at once. [default: adapts]")]
-BaseModel = Annotated[bool, Option("--base-model", help="Prompt with plain text, not chat messages.")]
 Device = Annotated[str | None, Option(help="auto, cpu, cuda or mps.")]
-ApiKeyEnv = Annotated[
-    str | None, Option(help="Variable that holds the key. [default: CHINWAG_API_KEY, OPENAI_API_KEY]")
-]
-Headers = Annotated[list[str] | None, Option("--header", help="'Name: value' to send. Repeatable.")]
-ExtraBody = Annotated[str | None, Option(help="JSON object to add to each request.")]
-Timeout = Annotated[float | None, Option(help="Seconds to wait for a reply. [default: 600]")]
-PriceIn = Annotated[float | None, Option(help="Price of a million prompt tokens.")]
-PriceOut = Annotated[float | None, Option(help="Price of a million new tokens.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that this run did not write.")]
+Command = Callable[..., None]
+
+
+def filter_flags(
+    output: Output = None,
+    model: Annotated[str | None, Option(help="Hugging Face name, folder or GGUF file; or the endpoint's.")] = None,
+    base_url: Annotated[str | None, Option(help="An OpenAI-compatible server. [default: the embedded engine]")] = None,
+    concurrency: Annotated[int | None, Option(help="Most requests at once. [default: adapts]")] = None,
+    filters: Annotated[
+        str | None, Option(help="Filters or groups, such as rules,duplicates or default,-turns.")
+    ] = None,
+    rejects: Annotated[Path | None, Option(help="File for the rejected. [default: OUT.rejects.jsonl]")] = None,
+    min_turns: Annotated[int | None, Option(help="Fewest turns to keep.")] = None,
+    max_turns: Annotated[int | None, Option(help="Most turns to keep.")] = None,
+    max_speakers: Annotated[int | None, Option(help="Most speakers to keep.")] = None,
+    language: Annotated[str | None, Option(help="The conversations' language, by English name or code.")] = None,
+    documents: Annotated[
+        list[Path] | None, Option(help="A text file or folder that the assistant must keep to. Repeatable.")
+    ] = None,
+    test_set: Annotated[Path | None, Option(help="Reject what overlaps these conversations.")] = None,
+    rubric: Annotated[str | None, Option(help="Have a language model judge by this text, or this file.")] = None,
+    judge_model: Annotated[str | None, Option(help="The judge, if it is not --model.")] = None,
+    judge_url: Annotated[str | None, Option(help="The judge's server, if it is not --base-url.")] = None,
+    judge_key_env: Annotated[str | None, Option(help="Variable that holds the key for the judge.")] = None,
+    thresholds: Annotated[list[str] | None, Option("--threshold", help="FILTER=NUMBER. Repeatable.")] = None,
+    models: Models = None,
+    multilingual: Multilingual = False,
+    card: Annotated[Path | None, Option(help="Also write a dataset card for the Hugging Face Hub.")] = None,
+    to: To = None,
+    assistant: Assistant = None,
+    max_total_tokens: Annotated[int | None, Option(help="Cap on the run's prompt and new tokens.")] = None,
+    max_cost: Annotated[float | None, Option(help="Cap on the run's cost. Needs both prices.")] = None,
+    price_in: Annotated[float | None, Option(help="Price of a million prompt tokens.")] = None,
+    price_out: Annotated[float | None, Option(help="Price of a million new tokens.")] = None,
+    base_model: Annotated[bool, Option("--base-model", help="Prompt with plain text, not chat messages.")] = False,
+    device: Device = None,
+    api_key_env: Annotated[
+        str | None, Option(help="Variable that holds the key. [default: CHINWAG_API_KEY, OPENAI_API_KEY]")
+    ] = None,
+    headers: Annotated[list[str] | None, Option("--header", help="'Name: value' to send. Repeatable.")] = None,
+    extra_body: Annotated[str | None, Option(help="JSON object to add to each request.")] = None,
+    timeout: Annotated[float | None, Option(help="Seconds to wait for a reply. [default: 600]")] = None,
+) -> None:
+    """The flags of every command that filters."""
+
+
+def run_flags(
+    overwrite: Overwrite = False,
+    seed: Annotated[int | None, Option(help="Another seed gives other conversations. [default: 0]")] = None,
+    temperature: Annotated[float | None, Option(help="[default: by the method if embedded, else the server's]")] = None,
+    top_p: Annotated[float | None, Option(help="[default: 0.92 embedded, else the server's]")] = None,
+    max_tokens: Annotated[int | None, Option(help="Most new tokens in one reply.")] = None,
+    max_attempts: Annotated[int | None, Option(help="Give up after this many. [default: max(200, 10N)]")] = None,
+) -> None:
+    """The flags of every command that has a model write."""
+
+
+def with_flags(*groups: Command) -> Callable[[Command], Command]:
+    """Give a command the parameters of `groups` in place of its `**shared`, as Typer reads them."""
+
+    def extended(command: Command) -> Command:
+        listed = (inspect.signature(function).parameters.values() for function in (command, *groups))
+        parameters = [parameter for some in listed for parameter in some if parameter.kind != parameter.VAR_KEYWORD]
+        command.__dict__["__signature__"] = inspect.Signature(parameters)
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
+
+    return extended
 
 
 def as_settings(flags: dict[str, Any], *others: str) -> dict[str, Any]:
@@ -63,23 +107,29 @@ def as_settings(flags: dict[str, Any], *others: str) -> dict[str, Any]:
     import msgspec
 
     settings = {
-        name: value for name, value in flags.items() if value is not None and value is not False and name not in others
+        name: value
+        for name, value in (flags | flags.get("shared", {})).items()
+        if value is not None and value is not False and name not in (*others, "shared")
     }
+    if "outcomes" in settings:
+        settings["outcomes"] = settings["outcomes"].replace("%", "").split(",")
     for name, flag, mark in (
         ("headers", "--header", ":"),
         ("thresholds", "--threshold", "="),
         ("models", "--use", "="),
+        ("outcomes", "--outcomes", "="),
     ):
         if name in settings:
             pairs = [text.partition(mark) for text in settings[name]]
             if not all(key.strip() and found for key, found, _ in pairs):
                 raise InputError(f"{flag} takes NAME{mark}VALUE.")
             settings[name] = {key.strip(): value.strip() for key, _, value in pairs}
-    if "thresholds" in settings:
-        try:
-            settings["thresholds"] = {name: float(value) for name, value in settings["thresholds"].items()}
-        except ValueError:
-            raise InputError("--threshold takes FILTER=NUMBER.") from None
+    for name, usage in (("thresholds", "--threshold takes FILTER"), ("outcomes", "--outcomes takes OUTCOME")):
+        if name in settings:
+            try:
+                settings[name] = {key: float(value) for key, value in settings[name].items()}
+            except ValueError:
+                raise InputError(f"{usage}=NUMBER.") from None
     if "extra_body" in settings:
         try:
             settings["extra_body"] = msgspec.json.decode(settings["extra_body"], type=dict)

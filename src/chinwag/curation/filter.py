@@ -11,6 +11,7 @@ from chinwag.errors import InputError, RunStopped
 from chinwag.files import StrPath, check_distinct, rejects_file, sibling
 from chinwag.filters.settings import FilterOptions, FilterSettings
 from chinwag.filters.sieve import Sieve
+from chinwag.formats.documents import document_files
 from chinwag.formats.reading import read
 from chinwag.formats.recipes import load_settings
 from chinwag.formats.writing import Writer
@@ -40,7 +41,8 @@ def filter(
     """
     settings = load_settings(FilterSettings, recipe, options)
     rejects = rejects_file(settings.output, settings.rejects)
-    check_distinct([file, settings.test_set, recipe], [settings.output, rejects, settings.card])
+    inputs = [file, settings.test_set, recipe, *document_files(settings.documents)]
+    check_distinct(inputs, [settings.output, rejects, settings.card])
     if (
         rejects
         and settings.rejects is None

@@ -8,12 +8,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from chinwag.errors import InputError
-from chinwag.filters import leftovers, repetition, roles, seeded, shape, substance
-from chinwag.filters.duplicates import Duplicates
+from chinwag.filters import grounding, leftovers, method_rules, repetition, roles, seeded, shape, substance
+from chinwag.filters.duplicates import Duplicates, ExactDuplicates
 from chinwag.filters.overlap import HeldOut
-from chinwag.filters.personal_data import personal_data
+from chinwag.filters.personal_data import contacts_in, personal_data
 from chinwag.filters.sample import Finding, Rule, Sample
 from chinwag.filters.settings import FilterSettings
+from chinwag.formats.documents import read_documents
 from chinwag.formats.reading import read
 from chinwag.records import Conversation
 
@@ -31,6 +32,18 @@ class Context:
     examples: Sequence[Conversation] = ()
     language: str | None = None
     """Expected where a seed names none."""
+    instructions: Sequence[str] = ()
+    """What the user told an assistant, beside the documents."""
+
+    @property
+    def contacts(self) -> frozenset[str]:
+        return contacts_in([*self.instructions, *(self.passages if self.settings.documents else [])])
+
+    @cached_property
+    def passages(self) -> list[str]:
+        if not self.settings.documents:
+            raise InputError("The grounding filters need --documents.")
+        return read_documents(self.settings.documents)
 
     @cached_property
     def shelf(self) -> "Shelf":
@@ -53,11 +66,13 @@ class ModelEntry:
     where: str
     """Module and name. It is imported on use, to keep NumPy out of commands that need no model."""
     threshold: float
+    reads_documents: bool = False
 
     def build(self, context: Context, threshold: float) -> BatchCheck:
         module, name = self.where.split(".")
         check = getattr(import_module(f"chinwag.filters.{module}"), name)
-        bound: BatchCheck = (check if isinstance(check, type) else partial(partial, check))(context.shelf, threshold)
+        arguments = context.shelf, threshold, *([context.passages] if self.reads_documents else [])
+        bound: BatchCheck = check(*arguments) if isinstance(check, type) else partial(check, *arguments)
         return bound
 
 
@@ -80,11 +95,16 @@ RULES = {
     "bland": RuleEntry("rules", lambda _: substance.bland),
     "role-swap": RuleEntry("rules", lambda _: roles.role_swap, early=True),
     "non-human": RuleEntry("rules", lambda _: roles.not_a_person),
-    "personal-data": RuleEntry("rules", lambda _: personal_data, early=True),
+    "personal-data": RuleEntry("rules", lambda c: partial(personal_data, published=c.contacts), early=True),
     "language": RuleEntry("seeded", lambda c: partial(seeded.wrong_language, default=c.language)),
     "example-copy": RuleEntry("seeded", lambda c: seeded.ExampleCopies(c.examples), early=True),
-    "persona-copy": RuleEntry("seeded", lambda _: substance.persona_copy),
+    "persona-copy": RuleEntry("seeded", lambda _: substance.persona_copy, early=True),
+    "balance": RuleEntry(None, lambda _: method_rules.balance),
+    "length": RuleEntry(None, lambda c: partial(method_rules.length, most_turns=c.settings.max_turns)),
+    "commonsense": RuleEntry(None, lambda _: method_rules.commonsense, early=True),
+    "invented-facts": RuleEntry("grounding", lambda c: grounding.InventedFacts(c.passages), early=True),
     "overlap": RuleEntry(None, _held_out),
+    "exact-duplicates": RuleEntry(None, lambda _: ExactDuplicates()),
     "duplicates": RuleEntry(None, lambda _: Duplicates()),
 }
 MODEL_FILTERS = {
@@ -97,6 +117,7 @@ MODEL_FILTERS = {
     "persona-conflict": ModelEntry("consistency", "consistency.persona_conflict", 0.9),
     "persona-contradiction": ModelEntry("consistency", "consistency.persona_contradiction", 0.9),
     "self-contradiction": ModelEntry("consistency", "consistency.self_contradiction", 0.9),
+    "unsupported": ModelEntry("grounding", "grounding.Unsupported", 0.5, reads_documents=True),
 }
 JUDGE = "judge"
 NAMES = (*RULES, *MODEL_FILTERS, JUDGE)

@@ -31,7 +31,7 @@ class CopyIndex:
 
     def match(self, sample: Sample, remember: bool) -> tuple[str | int, float] | None:
         """The id of the closest copy and its similarity. With `remember`, a sample that has none is added."""
-        wording = hash((*map(tuple, sample.words), "" if sample.vocabulary else sample.text))
+        wording = _wording(sample)
         if wording in self._by_wording:
             return self._ids[self._by_wording[wording]], 1.0
         phrases = set(chain.from_iterable(sample.phrases))
@@ -74,3 +74,21 @@ class Duplicates:
         original, similarity = found
         kind = "duplicate" if similarity == 1 else "near duplicate"
         return sample.finding(f"{kind} of {original}", duplicate_of=original, score=similarity)
+
+
+class ExactDuplicates:
+    """For conversations that are meant to share most of their turns."""
+
+    def __init__(self) -> None:
+        self._firsts: dict[int, str | int] = {}
+
+    def __call__(self, sample: Sample) -> Finding | None:
+        wording = _wording(sample)
+        if (original := self._firsts.get(wording)) is not None:
+            return sample.finding(f"duplicate of {original}", duplicate_of=original, score=1.0)
+        self._firsts[wording] = sample.conversation.id
+        return None
+
+
+def _wording(sample: Sample) -> int:
+    return hash((*map(tuple, sample.words), "" if sample.vocabulary else sample.text))

@@ -1,6 +1,7 @@
 """E-mail addresses, phone numbers and card numbers. Order, tracking and ticket numbers are not personal."""
 
 import re
+from collections.abc import Collection, Iterable
 
 from chinwag.filters.sample import Finding, Sample
 
@@ -31,24 +32,40 @@ _CUE = re.compile(
 _CUE_REACH = 80
 
 
-def personal_data(sample: Sample) -> Finding | None:
-    """Tool turns are checked too. The reason never quotes what was found."""
+def contacts_in(texts: Iterable[str]) -> frozenset[str]:
+    return frozenset(
+        contact
+        for text in texts
+        for contact in (*(match[0].lower() for match in _EMAIL.finditer(text)), *map(_digits, _NUMBER.findall(text)))
+    )
+
+
+def _digits(number: str) -> str:
+    return re.sub(r"\D", "", number)
+
+
+def personal_data(sample: Sample, published: Collection[str] = ()) -> Finding | None:
+    """Tool turns are checked too. The reason never quotes what was found.
+
+    `published` are the contacts that the user gave an assistant to hand out.
+    """
     before = ""
     for position, turn in enumerate(sample.conversation.turns):
         text = turn.text + (str(turn.extra["tool_calls"]) if "tool_calls" in turn.extra else "")
-        if kind := kind_in(text, before):
+        if kind := kind_in(text, before, published):
             return Finding(f"a turn holds {kind}", {"turns": [position]})
         before = turn.text
     return None
 
 
-def kind_in(text: str, previous_turn: str = "") -> str | None:
-    if "@" in text and any(not _NOBODYS_EMAIL.fullmatch(match[0]) for match in _EMAIL.finditer(text)):
+def kind_in(text: str, previous_turn: str = "", published: Collection[str] = ()) -> str | None:
+    addresses = (match[0].lower() for match in _EMAIL.finditer(text)) if "@" in text else ()
+    if any(address not in published and not _NOBODYS_EMAIL.fullmatch(address) for address in addresses):
         return "an e-mail address"
     if not _LONG_DIGITS.search(text):
         return None
     for match in _NUMBER.finditer(text):
-        digits = re.sub(r"\D", "", match[0])
+        digits = _digits(match[0])
         # The nearest cue says what the number is, even from the question that it answers.
         lead = f"{previous_turn[-_CUE_REACH:]} {text[max(0, match.start() - _CUE_REACH) : match.start()]}"
         reference, phone, card = (_CUE.findall(lead[-_CUE_REACH:].replace("_", " ")) or [("", "", "")])[-1]
@@ -61,6 +78,7 @@ def kind_in(text: str, previous_turn: str = "") -> str | None:
         ):
             return "a card number"
         is_phone = len(digits) <= 15 and (phone or (len(digits) >= 9 and _PHONE_SHAPE.fullmatch(match[0])))
+        is_phone = is_phone and digits not in published
         if is_phone and not _NOT_A_NUMBER_TO_DIAL.fullmatch(match[0]) and not _NOBODYS_PHONE.fullmatch(digits):
             return "a phone number"
     return None

@@ -1,11 +1,15 @@
 """Rules on conversations that go round in circles."""
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 
 from chinwag.filters.sample import Finding, Sample, quoted
+from chinwag.text import ngrams, tokens, tokens_per_word
 
 _LONG_TURN = 6
 _LOOP_WORDS = 12
+_ECHO = 0.55
 _FAREWELL_WORDS = frozenset({"bye", "goodbye", "goodnight", "night", "later", "see", "soon", "care", "too"})
 _GOODBYE = (
     r"bye|goodbye|good ?night|see (?:you|ya)|take care|(?:talk|speak|chat|catch) (?:to |with )?(?:you )?(?:soon|later)"
@@ -37,6 +41,21 @@ def repetition(sample: Sample) -> Finding | None:
                 return sample.finding(f"{turn.speaker} says again what they have said", source, index)
         earlier |= distinct
     return None
+
+
+def echoes(text: str, earlier: Iterable[str]) -> bool:
+    """Whether a text is mostly, or opens just like, one of the earlier ones. Stricter than the rule above."""
+    opening, phrases = _gist(text)
+    return len(phrases) >= 3 and any(
+        opening == its_opening or len(phrases & its_phrases) >= _ECHO * len(phrases)
+        for its_opening, its_phrases in map(_gist, earlier)
+    )
+
+
+@lru_cache(2**14)
+def _gist(text: str) -> tuple[list[str], set[str]]:
+    words, span = tokens(text), tokens_per_word(text)
+    return words[: _LONG_TURN * span], set(ngrams(words, 2 * span))
 
 
 def _is_prose(text: str) -> bool:

@@ -52,7 +52,7 @@ def role_swap(sample: Sample) -> Finding | None:
 
 
 @lru_cache(1024)
-def _is_a_thing(speaker: str) -> bool:
+def is_a_thing(speaker: str) -> bool:
     """By the last word, so that "Dog owner" is a person and "Sam's dog" is not."""
     words = re.findall(r"[a-z]+", speaker.lower())
     return bool(words) and (words[-1] in _NOT_PEOPLE or words[0] in ("imaginary", "inner"))
@@ -61,6 +61,6 @@ def _is_a_thing(speaker: str) -> bool:
 def not_a_person(sample: Sample) -> Finding | None:
     cast = sample.conversation.seed.get("speakers")
     for index, turn in enumerate(sample.turns):
-        if _is_a_thing(turn.speaker) and not (isinstance(cast, list) and turn.speaker in cast):
+        if is_a_thing(turn.speaker) and not (isinstance(cast, list) and turn.speaker in cast):
             return sample.finding(f"the speaker {quoted(turn.speaker)} is not a person", index)
     return None

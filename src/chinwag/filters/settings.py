@@ -22,6 +22,9 @@ class FilterSettings(ModelSettings, kw_only=True, forbid_unknown_fields=True):
     test_set: str | None = None
     rubric: str | None = None
     judge_model: str | None = None
+    judge_url: str | None = None
+    judge_key_env: str | None = None
+    documents: str | list[str] | None = None
     thresholds: dict[str, Amount] = {}
     models: dict[str, str] = {}
     multilingual: bool = False
@@ -31,7 +34,7 @@ class FilterSettings(ModelSettings, kw_only=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.min_turns and self.max_turns and self.min_turns > self.max_turns:
             raise InputError("--min-turns is above --max-turns.")
-        if self.max_cost is not None and self.base_url and None in (self.price_in, self.price_out):
+        if self.max_cost is not None and (self.base_url or self.judge_url) and None in (self.price_in, self.price_out):
             raise InputError("--max-cost needs --price-in and --price-out, per million tokens.")
 
 
@@ -51,6 +54,9 @@ class FilterOptions(TypedDict, total=False):
     test_set: StrPath | None
     rubric: StrPath | None
     judge_model: str | None
+    judge_url: str | None
+    judge_key_env: str | None
+    documents: StrPath | list[StrPath] | list[str] | None
     thresholds: dict[str, float] | None
     models: dict[str, str] | None
     multilingual: bool | None

@@ -1,9 +1,6 @@
 """Running the chosen filters over conversations."""
 
-import os
 from collections.abc import Sequence
-
-import msgspec
 
 from chinwag.errors import InputError, has_extra, require_extra
 from chinwag.filters import custom
@@ -11,10 +8,11 @@ from chinwag.filters.catalogue import JUDGE, MODEL_FILTERS, NAMES, RULES, Contex
 from chinwag.filters.judge import DEFAULT_RUBRIC, Judge
 from chinwag.filters.sample import Finding, Sample
 from chinwag.filters.settings import FilterSettings
-from chinwag.formats.source import Source
+from chinwag.formats.documents import text_or_file
+from chinwag.functions import load_function, name_of, source_of
 from chinwag.languages import is_foreign_to_english, language_code
 from chinwag.models.request import Model
-from chinwag.models.settings import make_model
+from chinwag.models.settings import other_model
 from chinwag.records import Conversation, Rejection, fingerprint
 from chinwag.runs.asker import Asker
 from chinwag.runs.budget import Budget
@@ -31,22 +29,29 @@ class Sieve:
         default: Sequence[str],
         examples: Sequence[Conversation] = (),
         language: str | None = None,
+        instructions: Sequence[str] = (),
     ) -> None:
         self._settings = settings
         terms, functions = _parse(settings.filters)
-        chosen = resolve(terms, [*default, *(_WITH_LOCAL_MODELS if has_extra("local") else ())])
+        default = [*(_WITH_LOCAL_MODELS if has_extra("local") else ()), *default]
+        if settings.documents:
+            default.append("grounding" if has_extra("local") else "invented-facts")
+        chosen = resolve(terms, sorted(resolve(default, [])))
         self._lacks_models = "default" in terms and not has_extra("local")
-        asked_for = {"overlap": settings.test_set, JUDGE: settings.rubric or settings.judge_model}
+        asked_for: dict[str, object] = {
+            "overlap": settings.test_set,
+            JUDGE: settings.rubric or settings.judge_model or settings.judge_url,
+        }
         asked_for["language"] = settings.language and language_code(settings.language)
         chosen |= {name for name, setting in asked_for.items() if setting and f"-{name}" not in terms}
         if unknown := settings.thresholds.keys() - {*MODEL_FILTERS, JUDGE}:
             raise InputError(f"'{min(unknown)}' has no threshold. These do: {', '.join(MODEL_FILTERS)}, {JUDGE}.")
 
-        context = Context(settings, examples, settings.language or language)
+        context = self.context = Context(settings, examples, settings.language or language, instructions)
         self._rules = {name: entry.build(context) for name, entry in RULES.items() if name in chosen}
         self._early = {name: rule for name, rule in self._rules.items() if RULES[name].early}
         for function in functions:
-            if (name := custom.name_of(function)) in NAMES or name in self._rules:
+            if (name := name_of(function)) in NAMES or name in self._rules:
                 raise InputError(f"There is already a filter called '{name}'. Give the function another name.")
             self._rules[name] = custom.as_rule(function)
         self._model_checks = {}
@@ -56,21 +61,21 @@ class Sieve:
             self._model_checks[name] = entry.build(context, settings.thresholds.get(name, entry.threshold))
         self.has_judge = JUDGE in chosen
         self.names = [*self._rules, *self._model_checks, *([JUDGE] if self.has_judge else [])]
-        self._rubric = _read_rubric(settings.rubric)
-        self.identity = fingerprint([self.names, self._rubric, list(map(custom.version_of, functions))])
+        self._rubric = text_or_file(settings.rubric or DEFAULT_RUBRIC)
+        self.identity = fingerprint([self.names, self._rubric, list(map(source_of, functions))])
         self._judge: Judge | None = None
         self._own_model: Model | None = None
         self._foreign = 0
 
-    async def seat_judge(self, journal: Journal, budget: Budget, generator: Asker | None = None) -> None:
+    async def seat_judge(self, journal: Journal, budget: Budget, generator: Asker | None = None) -> Asker:
         """The judge is the generating model, unless another is named."""
         settings, asker = self._settings, generator
-        if asker is None or settings.judge_model:
-            self._own_model = make_model(
-                msgspec.structs.replace(settings, model=settings.judge_model or settings.model)
-            )
+        if asker is None or settings.judge_model or settings.judge_url:
+            self._own_model = other_model(settings, settings.judge_model, settings.judge_url, settings.judge_key_env)
             asker = Asker(self._own_model, await self._own_model.open(), journal, budget)
-        self._judge = Judge(asker, self._rubric, settings.thresholds.get(JUDGE, _PASS_MARK))
+        if self.has_judge:
+            self._judge = Judge(asker, self._rubric, settings.thresholds.get(JUDGE, _PASS_MARK))
+        return asker
 
     async def aclose(self) -> None:
         if self._own_model:
@@ -127,14 +132,7 @@ def _parse(wanted: str | Sequence[object] | None) -> tuple[list[str], list[custo
             continue
         for term in filter(None, map(str.strip, str(entry).split(","))):
             if ":" in term:
-                functions.append(custom.load_function(term))
+                functions.append(load_function(term, "filter"))
             else:
                 terms.append(term)
     return terms, functions
-
-
-def _read_rubric(rubric: str | None) -> str:
-    """A file's text, or the rubric itself."""
-    if rubric and (os.path.isfile(rubric) or rubric.endswith((".txt", ".md"))):  # noqa: PTH113  Path fails on long text.
-        return Source(rubric).whole_text()
-    return rubric or DEFAULT_RUBRIC

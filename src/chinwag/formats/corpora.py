@@ -13,6 +13,13 @@ _DAILYDIALOG_LABELS = {
     "emotion": dict(enumerate(("neutral", "anger", "disgust", "fear", "happiness", "sadness", "surprise"))),
 }
 _ESCONV_SPEAKERS = {"speaker": "seeker", "usr": "seeker", "listener": "supporter", "sys": "supporter"}
+# The `label` column of the five-column copy of EmpatheticDialogues.
+_NUMBERED_EMOTIONS = """
+    sad trusting terrified caring disappointed faithful joyful jealous disgusted surprised ashamed afraid impressed
+    sentimental devastated excited anticipating annoyed anxious furious content lonely angry confident apprehensive
+    guilty embarrassed grateful hopeful proud prepared nostalgic
+    """.split()
+_SODA_SEED = ("head", "relation", "tail", "literal", "narrative")
 _ESCONV_SEED = ("experience_type", "emotion_type", "problem_type", "situation")
 
 
@@ -60,6 +67,22 @@ def esconv(record: Json) -> Conversation:
     return Conversation(turns, seed=seed, meta=meta)
 
 
+def wizard_of_wikipedia(record: Json) -> Conversation:
+    meta = dict(record)
+    turns = []
+    for entry in meta.pop("dialog"):
+        extra = dict(entry)
+        turns.append(Turn(extra.pop("speaker").partition("_")[2].lower(), extra.pop("text").strip(), extra=extra))
+    seed = {"topic": meta.pop("chosen_topic"), "passage": meta.pop("chosen_topic_passage")}
+    return Conversation(turns, seed=seed, meta=meta)
+
+
+def soda(record: Json) -> Conversation:
+    meta = dict(record)
+    turns = [Turn(*turn) for turn in zip(meta.pop("speakers"), meta.pop("dialogue"), strict=True)]
+    return Conversation(turns, seed={key: meta.pop(key) for key in _SODA_SEED if key in meta}, meta=meta)
+
+
 def topical_chat(record: Json) -> Conversation:
     meta = dict(record)
     turns = []
@@ -98,6 +121,8 @@ def empathetic_dialogues(source: Source, rows: Iterator[tuple[str, Json]]) -> It
             for column, field in (("prompt", "situation"), ("context", "emotion"), ("label", "label")):
                 if column in row:
                     conversation.seed[field] = row.pop(column)
+            if (number := str(conversation.seed.get("label"))).isdecimal() and int(number) < len(_NUMBERED_EMOTIONS):
+                conversation.seed.setdefault("emotion", _NUMBERED_EMOTIONS[int(number)])
             text = row.pop("utterance", "").strip()
             conversation.turns.append(Turn(speaker, text, extra={k: v for k, v in row.items() if v != ""}))
         yield conversation

@@ -16,6 +16,8 @@ _RECORDS: dict[str, tuple[str, Callable[[Json], Conversation]]] = {
     "chinwag": ("turns", Conversation.from_dict),
     "messages": ("messages", chat.from_messages),
     "sharegpt": ("conversations", chat.from_sharegpt),
+    "wizard-of-wikipedia": ("chosen_topic_passage", corpora.wizard_of_wikipedia),
+    "soda": ("dialogue", corpora.soda),
     "esconv": ("dialog", corpora.esconv),
     "topical-chat": ("content", corpora.topical_chat),
     "synthetic-persona-chat": ("best_generated_conversation", corpora.synthetic_persona_chat),
@@ -48,6 +50,17 @@ def read(path: StrPath, format: str | None = None) -> Iterator[Conversation]:
     if format in _TABLES:
         source.suffix, format = f".{format}", None
     return (found.identify(position) for position, found in enumerate(_conversations(source, format)))
+
+
+def holds_conversations(source: Source) -> bool:
+    """Whether a file is plainly a corpus. A transcript is not: a list of seeds may have colons too."""
+    if not _is_table(source) and not _is_json(source):
+        return _text_format(source.head) != "transcript"
+    try:
+        first = next(_records(source), None)
+        return bool(first and _record_format(source, *first))
+    except InputError:
+        return False
 
 
 def _conversations(source: Source, format: str | None) -> Iterator[Conversation]:

@@ -14,9 +14,9 @@ from chinwag.formats.source import Source
 
 Settings = TypeVar("Settings", bound=msgspec.Struct)
 
-_PATHS = ("output", "rejects", "card", "seeds", "examples", "test_set")
+_PATHS = ("output", "rejects", "card", "seeds", "examples", "test_set", "documents", "contexts", "validation")
 # These name a file if there is one beside the recipe, and otherwise a model or a text.
-_MAYBE_PATHS = ("model", "judge_model", "rubric", "models")
+_MAYBE_PATHS = ("model", "judge_model", "assistant_model", "rubric", "system", "models")
 
 
 def load_settings(kind: type[Settings], recipe: StrPath | None, options: Mapping[str, Any]) -> Settings:
@@ -30,8 +30,14 @@ def load_settings(kind: type[Settings], recipe: StrPath | None, options: Mapping
         fields = {key.replace("-", "_"): value for key, value in written.items()}
         _checked(kind, fields, str(recipe))
         fields = {key: _anchored(key, value, Path(recipe).parent) for key, value in fields.items()}
-    given = {key: os.fspath(v) if isinstance(v, os.PathLike) else v for key, v in options.items() if v is not None}
+    given = {key: _plain(value) for key, value in options.items() if value is not None}
     return _checked(kind, fields | given, "Bad setting")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _anchored(key: str, value: Any, folder: Path) -> Any:
@@ -40,6 +46,10 @@ def _anchored(key: str, value: Any, folder: Path) -> Any:
             term.strip() for text in ([value] if isinstance(value, str) else value) for term in str(text).split(",")
         ]
         return [str(folder / term) if ".py:" in term else term for term in terms]
+    if key == "method" and ".py:" in value:
+        return str(folder / value)
+    if key in ("documents", "contexts") and isinstance(value, list):
+        return [_anchored(key, path, folder) for path in value]
     if key == "models":
         return {role: _anchored("model", name, folder) for role, name in value.items()}
     if isinstance(value, str) and value != "-":

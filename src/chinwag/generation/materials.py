@@ -1,73 +1,89 @@
 """What a method works from: seeds, examples and prompts, the user's or the built-in ones."""
 
 import random
-import re
 import tomllib
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 from jinja2 import StrictUndefined, Template, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
 from chinwag.errors import InputError
 from chinwag.formats.reading import read
-from chinwag.formats.seeds import checked_seed, read_seeds, speaker_names
+from chinwag.formats.seeds import SeedKind, read_seeds
 from chinwag.generation.recipe import Recipe
-from chinwag.languages import language_code
+from chinwag.languages import language_code, language_name
 from chinwag.records import Conversation, Json, fingerprint
 
 DATA = Path(__file__).parent / "data"
-NAMES = ("Alice", "Bob", "Claire")
+
+
+@dataclass
+class Stock:
+    """All that a method reads from files."""
+
+    seeds: list[Json]
+    examples: list[Conversation] = field(default_factory=list)
+    extras: Any = None
+    instructions: list[str] = field(default_factory=list)
+    """System prompts that will stand in the output."""
+    plan: Callable[[int], Json] | None = None
+    """The seed for each place in the output, where the seeds do not simply take turns."""
+    has_quotas: bool = False
+    """Whether a rejected attempt's place must be tried again."""
+
+
+@cache
+def built_in(name: str) -> Json:
+    return tomllib.loads((DATA / f"{name}.toml").read_text("utf-8"))
+
+
+def given_seeds(recipe: Recipe, kind: SeedKind) -> list[Json] | None:
+    if not isinstance(recipe.seeds, list):
+        return None if recipe.seeds is None else read_seeds(recipe.seeds, kind)
+    seeds = [seed for entry in recipe.seeds for seed in kind.seeds_in(entry)]
+    if not seeds:
+        raise InputError("The list of seeds is empty." if not recipe.seeds else "None of the seeds can be used.")
+    return seeds
+
+
+def examples_of(recipe: Recipe, fallback: str) -> list[Conversation]:
+    examples = list(read(recipe.examples or DATA / fallback))
+    if recipe.shots != 0 and not examples:
+        raise InputError(f"{recipe.examples} holds no conversations.")
+    return examples
 
 
 class Materials:
-    def __init__(self, recipe: Recipe) -> None:
-        if recipe.seeds is not None and recipe.subject is not None:
-            raise InputError("Give --seeds or --subject, not both.")
+    def __init__(self, recipe: Recipe, stock: Stock, prompt_files: Sequence[str], shuffled: bool = True) -> None:
         self.recipe = recipe
-        self.examples: list[Conversation] = list(read(recipe.examples or DATA / "examples.jsonl"))
-        if recipe.shots and not self.examples:
-            raise InputError(f"{recipe.examples} holds no conversations.")
-        self.cast = _cast(recipe.speakers)
-        self._seeds = self._load_seeds()
-        for language in filter(None, {recipe.language, *(seed.get("language") for seed in self._seeds)}):
+        self.stock = stock
+        for language in filter(None, {recipe.language, *(seed.get("language") for seed in stock.seeds)}):
             language_code(language)
-        self._prompts = self._load_prompts()
-        self._order = lru_cache(4)(self._shuffled)
-
-    def _load_seeds(self) -> list[Json]:
-        recipe = self.recipe
-        if recipe.subject is not None:
-            return [checked_seed(recipe.subject)]
-        if isinstance(recipe.seeds, list):
-            if not recipe.seeds:
-                raise InputError("The list of seeds is empty.")
-            return [checked_seed(entry) for entry in recipe.seeds]
-        if recipe.seeds is not None:
-            return read_seeds(recipe.seeds)
-        topics = read_seeds(DATA / "topics.jsonl")
-        return (
-            [seed | {"background": recast(seed["background"], self.cast)} for seed in topics] if self.cast else topics
-        )
-
-    def _load_prompts(self) -> dict[str, str]:
-        prompts = tomllib.loads((DATA / f"{self.recipe.method}.toml").read_text("utf-8"))
-        if unknown := self.recipe.prompts.keys() - prompts.keys():
-            raise InputError(f"{self.recipe.method} has no prompt '{min(unknown)}'. It has: {', '.join(prompts)}.")
-        return prompts | self.recipe.prompts
+        prompts = {name: text for file in prompt_files for name, text in built_in(file)["prompts"].items()}
+        if unknown := recipe.prompts.keys() - prompts.keys():
+            raise InputError(f"{recipe.method} has no prompt '{min(unknown)}'. It has: {', '.join(prompts)}.")
+        self._prompts = prompts | recipe.prompts
+        self._order = lru_cache(4)(self._shuffled) if shuffled else lambda lap: stock.seeds
 
     @cached_property
     def identity(self) -> str:
-        examples = [example.to_dict() for example in self.examples]
-        return fingerprint([self._seeds, self._prompts, examples])
+        stock = self.stock
+        return fingerprint(
+            [stock.seeds, self._prompts, [example.to_dict() for example in stock.examples], stock.extras]
+        )
 
     def _shuffled(self, lap: int) -> list[Json]:
-        return random.Random(f"{self.recipe.seed} seeds {lap}").sample(self._seeds, len(self._seeds))
+        seeds = self.stock.seeds
+        return random.Random(f"{self.recipe.seed} seeds {lap}").sample(seeds, len(seeds))
 
-    def seed(self, attempt: int) -> Json:
+    def seed(self, place: int) -> Json:
         """Every seed is used once before any is used again."""
-        lap, place = divmod(attempt, len(self._seeds))
-        seed = dict(self._order(lap)[place])
+        lap, position = divmod(place, len(self.stock.seeds))
+        seed = dict(self.stock.plan(place) if self.stock.plan else self._order(lap)[position])
         if self.recipe.language:
             seed.setdefault("language", self.recipe.language)
         return seed
@@ -87,22 +103,18 @@ def _template(source: str) -> Template:
     return template
 
 
-def _cast(speakers: int | str | list[str] | None) -> list[str] | None:
-    if speakers is None:
-        return None
-    if not str(speakers).isdecimal():
-        return speaker_names(speakers)
-    if str(speakers) not in ("2", "3"):
-        raise InputError("--speakers takes 2, 3, or a list of names.")
-    return list(NAMES[: int(str(speakers))])
+def foreign_language(seed: Json) -> str:
+    """The name of the seed's language, or nothing for English."""
+    language = seed.get("language", "en")
+    return "" if language_code(language) == "en" else language_name(language)
 
 
-def recast(background: str, cast: list[str]) -> str:
-    """Put `cast` in the parts of Alice and Bob, and give anyone else a reason to be there."""
-    parts = dict(zip(NAMES[:2], cast, strict=False))
-    background = re.sub("Alice|Bob", lambda name: parts[name[0]], background)
-    return " ".join([background, *(f"{name} is there too, and has an opinion." for name in cast[2:])])
+def turn_range(recipe: Recipe, least: int, most: int) -> range:
+    """A method's usual lengths, moved into what the recipe keeps."""
+    start = max(recipe.min_turns or 1, least)
+    aim = max(most, start + min(4, most - least))
+    return range(min(start, recipe.max_turns or start), min(aim, recipe.max_turns or aim) + 1)
 
 
-def listed(names: list[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

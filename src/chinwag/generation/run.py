@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
 from dataclasses import dataclass
 
@@ -12,16 +12,19 @@ import msgspec
 from chinwag.errors import InputError, RunStopped
 from chinwag.files import check_distinct, rejects_file
 from chinwag.filters.sieve import Sieve
+from chinwag.formats.documents import document_files
 from chinwag.formats.writing import Writer
 from chinwag.generation.attempt import Attempt, Rejected
 from chinwag.generation.materials import Materials
-from chinwag.generation.places import places
-from chinwag.generation.recipe import Recipe
+from chinwag.generation.method import Method
+from chinwag.generation.quotas import Places
+from chinwag.generation.recipe import PARTICULAR, Recipe
+from chinwag.generation.workshop import Seat, Workshop
 from chinwag.languages import language_code
 from chinwag.models.request import Message, Model
-from chinwag.models.settings import DEFAULT_MODEL, make_model
+from chinwag.models.settings import DEFAULT_MODEL, make_model, other_model
 from chinwag.pages.card import check_card, write_card
-from chinwag.records import Conversation, Turn, fingerprint
+from chinwag.records import Conversation, fingerprint
 from chinwag.runs.asker import Asker
 from chinwag.runs.budget import Budget
 from chinwag.runs.journal import Journal
@@ -29,18 +32,18 @@ from chinwag.runs.outputs import RunFiles, journal_path, refuse_strangers
 from chinwag.runs.scheduler import in_order
 from chinwag.runs.tally import Tally
 
-METHODS: dict[str, Callable[[Attempt], Awaitable[list[Turn]]]] = {"places": places}
-
-_DEFAULT_FILTERS = ("rules", "seeded", "duplicates")
-_FEWEST_TURNS, _MOST_TURNS = 4, 20
+_USUAL_N = 10
 # With nothing accepted after this many attempts, more would only cost money.
 _HOPELESS = 1000
-# Settings that say how much to do and how, or that the model's and the materials' identities cover.
+# Settings that say how much to do and how, or that the models' and the materials' identities cover.
 _NOT_IN_IDENTITY = frozenset(
     {"n", "output", "rejects", "overwrite", "max_attempts", "max_total_tokens", "max_cost", "concurrency"}
     | {"timeout", "price_in", "price_out", "api_key_env", "headers", "base_url", "model", "device"}
-    | {"seeds", "examples", "prompts", "filters", "rubric", "card"}
+    | {"seeds", "examples", "prompts", "filters", "rubric", "card", "documents", "contexts", "topics", "system"}
+    | {"assistant_url", "assistant_key_env", "judge_key_env"}
 )
+
+Keep = Callable[[Conversation], None]
 
 
 @dataclass
@@ -60,19 +63,24 @@ class Generated(Tally):
 
 
 class Run:
-    def __init__(self, recipe: Recipe, model: Model | None = None) -> None:
-        if recipe.method not in METHODS:
-            known = ", ".join(METHODS)
-            raise InputError(f"Unknown method '{recipe.method}'. Choose from: {known}, or name a .toml recipe.")
-        least = recipe.min_turns or min(_FEWEST_TURNS, recipe.max_turns or _FEWEST_TURNS)
-        most = recipe.max_turns or max(_MOST_TURNS, 2 * least)
+    def __init__(self, method: Method, recipe: Recipe, model: Model | None = None) -> None:
+        if stray := [key for key in PARTICULAR if getattr(recipe, key) is not None and key not in method.takes]:
+            raise InputError(f"{method.name} does not take --{min(stray).replace('_', '-')}.")
+        least = recipe.min_turns or min(method.fewest_turns, recipe.max_turns or method.fewest_turns)
+        most = recipe.max_turns or (method.most_turns and max(method.most_turns, 2 * least))
         self.recipe = recipe
-        self._materials = Materials(recipe)
+        self._method = method
+        stock = method.stock(recipe)
+        self._materials = Materials(recipe, stock, method.prompts, shuffled=not method.one_pass)
         limits = msgspec.structs.replace(recipe, min_turns=least, max_turns=most)
-        self._sieve = Sieve(limits, _DEFAULT_FILTERS, self._materials.examples, "en")
-        self._tally = Generated(self._sieve.names, wanted=recipe.n)
+        language = None if method.one_pass else "en"
+        self._sieve = Sieve(limits, method.filters, stock.examples, language, stock.instructions)
+        self._is_exact = not (method.one_pass and recipe.n is None)
+        wanted = recipe.n or (_USUAL_N if self._is_exact else len(stock.seeds))
+        self._tally = Generated(self._sieve.names, wanted=wanted)
         self._model = model or make_model(recipe)
-        self._asker: Asker | None = None
+        self._askers: list[Asker] = []
+        self._places: Places | None = None
         self._started = time.monotonic()
         self._last_accepted = -1
         self._requests_judged = 0
@@ -80,74 +88,98 @@ class Run:
 
     def status(self) -> Generated:
         """Safe to call from another thread while the run goes on."""
-        tally, asker = self._tally, self._asker
+        tally, askers = self._tally, self._askers
         tally.seconds = time.monotonic() - self._started
-        if asker:
-            budget = asker.budget
-            tally.prompt_tokens, tally.new_tokens, tally.cost = (
-                budget.prompt_tokens,
-                budget.new_tokens,
-                budget.cost,
-            )
-            tally.replayed, tally.tokens_a_second = asker.replayed, asker.tokens_a_second
-            if tally.accepted and tally.tokens_a_second:
-                tokens_each = budget.new_tokens / (asker.asked + asker.replayed)
-                requests_each = self._requests_judged / tally.accepted
-                tokens_left = tokens_each * requests_each * (tally.wanted - tally.accepted)
+        if askers:
+            budget = askers[0].budget
+            tally.prompt_tokens, tally.new_tokens, tally.cost = budget.prompt_tokens, budget.new_tokens, budget.cost
+            tally.replayed = sum(asker.replayed for asker in askers)
+            tally.tokens_a_second = sum(asker.tokens_a_second for asker in askers)
+            done = tally.accepted if self._is_exact else tally.attempts
+            if done and tally.tokens_a_second:
+                tokens_each = budget.new_tokens / max(1, tally.replayed + sum(asker.asked for asker in askers))
+                tokens_left = tokens_each * self._requests_judged / done * max(0, tally.wanted - done)
                 tally.seconds_left = tokens_left / tally.tokens_a_second
         return tally
 
     @asynccontextmanager
     async def _opened(self) -> AsyncIterator[tuple[Journal, str]]:
-        recipe = self.recipe
-        async with aclosing(self._model), aclosing(self._sieve):
-            card = await self._model.open()
+        recipe, models = self.recipe, [self._model]
+        if recipe.assistant_model or recipe.assistant_url:
+            models.append(other_model(recipe, recipe.assistant_model, recipe.assistant_url, recipe.assistant_key_env))
+        async with AsyncExitStack() as stack:
+            for held in (*models, self._sieve):
+                stack.push_async_callback(held.aclose)
+            cards = [await model.open() for model in models]
             settings = {k: v for k, v in msgspec.structs.asdict(recipe).items() if k not in _NOT_IN_IDENTITY}
             settings = {key: value for key, value in settings.items() if value is not None}
-            identity = fingerprint([card.identity, self._materials.identity, self._sieve.identity, settings])
-            with closing(Journal(journal_path(recipe.output, identity))) as journal:
-                prices = (0, 0) if card.is_free else (recipe.price_in, recipe.price_out)
-                budget = Budget(recipe.max_total_tokens, recipe.max_cost, *prices)
-                self._asker = Asker(self._model, card, journal, budget)
-                self._tally.model = card.name
-                if self._sieve.has_judge:
-                    await self._sieve.seat_judge(journal, budget, self._asker)
-                journal.forget_errors()
-                yield journal, identity
+            parts = [self._materials.identity, self._sieve.identity, self._method.version]
+            identity = fingerprint([[card.identity for card in cards], parts, settings])
+            journal = stack.enter_context(closing(Journal(journal_path(recipe.output, identity))))
+            is_free = all(card.is_free for card in cards) and not recipe.judge_url
+            prices = (0, 0) if is_free else (recipe.price_in, recipe.price_out)
+            if recipe.max_cost is not None and None in prices:
+                raise InputError("--max-cost needs --price-in and --price-out, per million tokens.")
+            budget = Budget(recipe.max_total_tokens, recipe.max_cost, *prices)
+            askers = [Asker(model, card, journal, budget) for model, card in zip(models, cards, strict=True)]
+            judge = await self._sieve.seat_judge(journal, budget, askers[0])
+            seats: dict[Seat, Asker] = {"writer": askers[0], "assistant": askers[-1], "judge": judge}
+            self._workshop = Workshop(self._materials, self._sieve, seats, self._method.temperature)
+            stack.push_async_callback(self._workshop.aclose)
+            self._askers = list(dict.fromkeys([*askers, judge]))
+            self._tally.model = cards[0].name
+            if self._materials.stock.has_quotas:
+                self._places = Places(journal, identity, self._tally.wanted)
+            journal.forget_errors()
+            yield journal, identity
 
     async def _attempt(self, number: int) -> tuple[Conversation, int]:
-        assert self._asker
-        attempt = Attempt(number, self._materials, self._asker, self._sieve, self._materials.seed(number))
-        meta = {"method": self.recipe.method, "model": self._tally.model, "attempt": number}
-        conversation = Conversation([], seed=attempt.seed, meta=meta)
+        seed = self._materials.seed(self._places[number] if self._places else number)
+        attempt = Attempt(number, self._workshop, seed)
+        conversation = attempt.record
         try:
-            conversation.turns = await METHODS[self.recipe.method](attempt)
+            conversation.turns = await self._method.write(attempt)
         except Rejected as failure:
             conversation.turns, conversation.rejected = failure.turns, failure.rejection
+        conversation.meta = {
+            "method": self._method.name,
+            "model": self._tally.model,
+            "attempt": number,
+        } | conversation.meta
         if number == 0:
             self.first_prompts = attempt.prompts
-        return conversation.identify(number), len(attempt.prompts)
+        return conversation.identify(number), attempt.requests
 
     def _attempts_worth_starting(self) -> int:
         """As many as are still needed, so that none is wasted, and more only if most are being rejected."""
         tally = self._tally
         if not tally.accepted and tally.attempts >= _HOPELESS and not self.recipe.max_attempts:
             return 0
+        if self._places:
+            return self._places.open
         return (tally.wanted - tally.accepted) * max(1, tally.attempts // (tally.accepted + 1))
 
-    async def _collect(self, keep: Callable[[Conversation], None], attempts: int) -> None:
-        assert self._asker
-        tally = self._tally
-        results = in_order(self._attempt, attempts, self._asker.card.window, self._attempts_worth_starting)
+    async def _collect(self, keep: Keep, attempts: range, wanted: Callable[[], int]) -> None:
+        # The embedded engine's cache holds the histories of one window of requests.
+        windows = [a.card.window // (self._method.histories if a.card.is_free else 1) for a in self._askers]
+        results = in_order(lambda step: self._attempt(attempts[step]), len(attempts), max(1, min(windows)), wanted)
         async with aclosing(results):
             async for batch in results:
                 await self._sieve.mark([conversation for conversation, _ in batch])
                 for conversation, requests in batch:
-                    if tally.accepted < tally.wanted:
+                    if self._tally.accepted < self._tally.wanted:
+                        number, accepted = conversation.meta["attempt"], not conversation.rejected
                         keep(conversation)
+                        self._workshop.judged(conversation)
                         self._requests_judged += requests
-                        if not conversation.rejected:
-                            self._last_accepted = conversation.meta["attempt"]
+                        self._last_accepted = number if accepted else self._last_accepted
+                        if self._places:
+                            self._places.settle(number, accepted)
+
+    async def _lap(self, number: int) -> list[Conversation]:
+        size, conversations = len(self._materials.stock.seeds), list[Conversation]()
+        await self._collect(conversations.append, range(number * size, (number + 1) * size), lambda: size)
+        return conversations
 
     async def sample(self, count: int) -> list[Conversation]:
         """The run's first attempts, accepted or not. Only the journal is written."""
@@ -158,14 +190,15 @@ class Run:
             self._tally.count(conversation)
 
         async with self._opened():
-            await self._collect(keep, count)
+            await self._collect(keep, range(count), self._attempts_worth_starting)
         return conversations
 
     async def finish(self) -> Generated:
         recipe, tally = self.recipe, self._tally
         rejects_path = rejects_file(recipe.output, recipe.rejects)
-        inputs = [recipe.seeds if isinstance(recipe.seeds, str) else None, recipe.examples, recipe.test_set]
-        check_distinct(inputs, [recipe.output, rejects_path, recipe.card])
+        named = [recipe.seeds, recipe.examples, recipe.test_set, recipe.topics, recipe.validation]
+        inputs = [*(path for path in named if isinstance(path, str)), *(recipe.contexts or [])]
+        check_distinct([*inputs, *document_files(recipe.documents)], [recipe.output, rejects_path, recipe.card])
         if not recipe.overwrite:
             check_card(recipe.card)
             refuse_strangers(recipe.output, [recipe.output, rejects_path])
@@ -178,7 +211,7 @@ class Run:
                     rejects = stack.enter_context(closing(Writer(rejects_path)))
                 journal, identity = await stack.enter_async_context(self._opened())
                 files = RunFiles(kept, rejects, journal, identity)
-                files.claim(recipe.n, recipe.overwrite)
+                files.claim(None if self._method.select else tally.wanted, recipe.overwrite)
                 cause = await self._until_done(lambda conversation: tally.file(conversation, kept, rejects))
                 journal.settle(self._last_accepted)
                 tally.output, tally.rejects = files.publish(tally.accepted)
@@ -191,17 +224,26 @@ class Run:
             write_card(recipe.card, tally, recipe.language or "en")
         if cause:
             lost = f" Rejected: {tally.losses(with_reasons=True)}." if tally.rejected else ""
-            raise RunStopped(f"Stopped at {tally.accepted} of {recipe.n}. {cause}{lost}", self.status())
+            raise RunStopped(f"Stopped at {tally.accepted} of {tally.wanted}. {cause}{lost}", self.status())
         return self.status()
 
-    async def _until_done(self, keep: Callable[[Conversation], None]) -> str | None:
+    async def _until_done(self, keep: Keep) -> str | None:
         """Why the run fell short, if it did."""
+        tally, most = self._tally, self.recipe.max_attempts
         try:
-            await self._collect(keep, self.recipe.max_attempts or max(200, 10 * self.recipe.n))
+            if self._method.select:
+                for conversation in await self._method.select(self.recipe, self._materials.stock, self._lap):
+                    keep(conversation)
+            elif self._is_exact:
+                await self._collect(keep, range(most or max(200, 10 * tally.wanted)), self._attempts_worth_starting)
+            else:
+                await self._collect(keep, range(min(tally.wanted, most or tally.wanted)), lambda: tally.wanted)
         except asyncio.CancelledError:
             return "Interrupted. Run the same command to go on."
         except RunStopped as error:
             return f"{error} The replies so far are in the journal, and will not be asked for again."
-        if self._tally.accepted < self.recipe.n:
-            return f"Gave up after {self._tally.attempts} attempts (see --max-attempts)."
+        if not self._is_exact:
+            return None if tally.accepted else "Nothing passed."
+        if tally.accepted < tally.wanted:
+            return f"Gave up after {tally.attempts} attempts (see --max-attempts)."
         return None

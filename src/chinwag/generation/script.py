@@ -1,6 +1,7 @@
 """The `Name: words` script that a model writes: the pattern it is held to, and its parser."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
 from chinwag.formats.transcript import split_line
@@ -9,7 +10,10 @@ from chinwag.records import Turn
 # No brackets or asterisks, which open placeholders and stage directions. A colon only inside a time of day.
 _WORDS = r"[^\n :\[\](){}<>*_#\"]([^\n:\[\](){}<>*_#]|[0-9]:[0-9])*"
 _FULL_STOP = r"[.!。！।]"
+_SENTENCE = r"[^\n :.!?。！？\[\](){}<>*_#\"]([^\n:.!?。！？\[\](){}<>*_#]|[0-9][:.][0-9])*"
 _FINISHED = re.compile(r"[^\w\s,;:-][\"'”’)*]*$")
+# A pattern takes the stop in "Dr." for the end of a sentence, which may be the last that it allows.
+_CUT_AT_A_TITLE = re.compile(r"(?<=[.!?]) [^.!?]*\b(?:Dr|Mr|Mrs|Ms|St)\.$")
 _QUOTED = re.compile(r'"([^"]*)"|“([^“”]*)”|「([^「」]*)」')
 
 
@@ -17,10 +21,42 @@ class Unparsable(Exception):
     """The reply is not a script."""
 
 
+def literal(text: str) -> str:
+    """Not `re.escape`, whose escaped spaces the engines refuse."""
+    return re.sub(r"([\\.^$|?*+()\[\]{}])", r"\\\1", text)
+
+
+@lru_cache(256)
+def turn_pattern(label: str, sentences: int, full_stop: bool = True, last_mark: str = ".!?。！？।") -> str:
+    """One line of at most so many sentences, after its label if it has one."""
+    opening = f"{literal(label)}: " if label else ""
+    if not full_stop:
+        return opening + _WORDS
+    # Kept plain: with alternatives that start alike, OpenVINO's matcher costs ten times the model's own work.
+    inner = ".!?" if "?" in last_mark else ".!"
+    return opening + f"({_SENTENCE}([{inner}] |[。！？]))?" * (sentences - 1) + f"{_SENTENCE}[{last_mark}]"
+
+
+def parse_turn(text: str, own: Collection[str], others: Collection[str]) -> str:
+    """The words of one turn, without its label, and without the answers that a model goes on to imagine."""
+    own, others = ({name.casefold() for name in names} for names in (own, others))
+    lines: list[str] = []
+    for line in filter(str.strip, text.splitlines()):
+        turn = split_line(line)
+        speaker = turn.speaker.casefold() if turn else None
+        if speaker in others and lines:
+            break
+        if speaker not in others:
+            lines += filter(None, [turn.text if turn and speaker in own else line.strip()])
+    if not lines:
+        raise Unparsable("the reply has no words for the speaker whose turn it is")
+    return _CUT_AT_A_TITLE.sub("", _unquoted(" ".join(lines)))
+
+
 @lru_cache(64)
 def script_pattern(speakers: tuple[str, ...], least: int, most: int, full_stop: bool) -> str:
     """The first speaker opens, nobody speaks twice running, and the last turn is not a question."""
-    lines = {name: re.sub(r"([\\.^$|?*+()\[\]{}])", r"\\\1", name) + ": " + _WORDS for name in speakers}
+    lines = {name: f"{literal(name)}: {_WORDS}" for name in speakers}
     ending = _FULL_STOP if full_stop else ""
     # With two speakers the order is fixed. With more, it is fixed until all have spoken.
     fixed = least if len(speakers) == 2 else min(least, len(speakers))

@@ -40,13 +40,13 @@ _HOPELESS = 20
 class Endpoint:
     tokens_underway = 0
 
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: ModelSettings, usual_keys: bool = True) -> None:
         if taken := settings.extra_body.keys() & _OWN_FIELDS:
             raise InputError(f"--extra-body cannot set '{min(taken)}'. For a limit on tokens, use --max-tokens.")
         self._settings = settings
         self._base = _checked_url(settings.base_url or "")
         self._url = self._route("completions" if settings.base_model else "chat/completions")
-        key = _read_key(settings.api_key_env)
+        key = _read_key(settings.api_key_env) if usual_keys or settings.api_key_env else None
         self._headers = {"content-type": "application/json"}
         if key and (self._base.host or "").endswith(".azure.com"):
             self._headers["api-key"] = key

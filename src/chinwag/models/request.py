@@ -24,7 +24,7 @@ class Request(msgspec.Struct, frozen=True):
     """Every field is part of the journal's key."""
 
     messages: Sequence[Message]
-    """Ends with a user turn. All that precedes it is worth sharing with other requests."""
+    """Ends with a user turn."""
     sampling: Sampling = Sampling()
     draw: int = 0
     """Tells apart samples of one prompt, and seeds the embedded engine."""

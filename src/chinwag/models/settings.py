@@ -27,12 +27,24 @@ class ModelSettings(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     price_out: Amount | None = None
 
 
-def make_model(settings: ModelSettings) -> Model:
+def make_model(settings: ModelSettings, usual_keys: bool = True) -> Model:
+    """Without `usual_keys`, an endpoint gets a key only if `api_key_env` names one."""
     if settings.base_url:
         from chinwag.models.endpoint import Endpoint
 
-        return Endpoint(settings)
+        return Endpoint(settings, usual_keys)
     require_extra("engine", "Generating without --base-url")
     from chinwag.models.embedded.model import EmbeddedModel
 
     return EmbeddedModel(settings)
+
+
+def other_model(settings: ModelSettings, name: str | None, url: str | None, key_env: str | None) -> Model:
+    """A second model: beside the first, or at another address, which gets none of the first one's keys or headers."""
+    if url is None:
+        key_env = key_env or settings.api_key_env
+        return make_model(msgspec.structs.replace(settings, model=name or settings.model, api_key_env=key_env))
+    elsewhere = ModelSettings(
+        model=name, base_url=url, api_key_env=key_env, concurrency=settings.concurrency, timeout=settings.timeout
+    )
+    return make_model(elsewhere, usual_keys=False)

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 # Raise this whenever a conversion would come out differently.
 CACHE_FORMAT = 1
+# Marks a folder that `finetune` wrote.
+TUNING_RECORD = "chinwag-tuning.json"
 # No pickles and no code: weights load from safetensors or GGUF alone.
 _HUB_FILES = ["*.json", "model*.safetensors", "*.txt", "*.jinja", "*.model"]
 

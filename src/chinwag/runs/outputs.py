@@ -35,7 +35,7 @@ class RunFiles:
         self._run = run
         self._found: dict[str, Json] = {}
 
-    def claim(self, wanted: int, overwrite: bool) -> None:
+    def claim(self, wanted: int | None, overwrite: bool) -> None:
         for role, writer in self._files.items():
             path = writer.output.path
             if not writer.output.draft or not _has_content(path):
@@ -47,7 +47,7 @@ class RunFiles:
                 problem = "exists, and this run did not write it or it was edited since"
             elif record["run"] != self._run and record["accepted"]:
                 problem = "was written with another model, prompt, seed or setting"
-            elif record["accepted"] > wanted:
+            elif wanted and record["accepted"] > wanted:
                 problem = f"already holds {record['accepted']} conversations, more than the {wanted} asked for"
             if problem and not overwrite:
                 raise InputError(f"{path} {problem}. {_ADVICE}")

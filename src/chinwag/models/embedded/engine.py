@@ -12,8 +12,6 @@ class Job:
     """One sequence to decode. The back end appends to `generated` and sets `done`."""
 
     prompt: list[int]
-    shared: int
-    """How many tokens at the start of the prompt other jobs are likely to have too."""
     max_tokens: int
     temperature: float
     top_p: float

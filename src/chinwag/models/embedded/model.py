@@ -4,26 +4,24 @@ import asyncio
 import logging
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from jinja2 import TemplateError
 
 from chinwag.errors import ChinwagError, InputError, RunStopped, require_extra
 from chinwag.models.devices import choose_device
 from chinwag.models.embedded.engine import Engine, Job, runs_on_openvino
+from chinwag.models.embedded.prompts import encode_prompt
 from chinwag.models.request import (
     BASE_MODEL_STOP,
     Finish,
-    Message,
     ModelCard,
     Reply,
     Request,
     Spoiled,
-    as_document,
 )
 from chinwag.models.settings import DEFAULT_MODEL, ModelSettings
 from chinwag.models.store import CACHE_FORMAT, locate
@@ -73,7 +71,7 @@ class EmbeddedModel:
 
     async def complete(self, request: Request, spoiled: Spoiled | None = None) -> Reply:
         engine = self._loaded()
-        prompt = self._encode(request.messages)
+        prompt = encode_prompt(self._tokenizer, request.messages, self._is_chat)
         room = self._context - len(prompt)
         if room < 1:
             detail = f"the prompt has {len(prompt)} tokens, and the model's context holds {self._context}"
@@ -81,11 +79,11 @@ class EmbeddedModel:
         sampling = request.sampling
         job = Job(
             prompt,
-            shared=self._shared_length(request.messages, prompt),
             max_tokens=min(room, sampling.max_tokens or request.expected_tokens),
             temperature=_TEMPERATURE if sampling.temperature is None else sampling.temperature,
             top_p=sampling.top_p or _TOP_P,
-            seed=request.draw,
+            # The turns of one conversation share a draw, and must not share their dice.
+            seed=request.draw ^ len(prompt),
             pattern=request.pattern and request.pattern + ("" if self._is_chat else f"({BASE_MODEL_STOP})?"),
         )
         pending = self._pending[job] = _Pending(asyncio.get_running_loop().create_future(), spoiled)
@@ -142,30 +140,6 @@ class EmbeddedModel:
         lists = [entry if isinstance(entry, list) else [entry] for entry in declared if entry is not None]
         return {token for entry in lists for token in entry}
 
-    def _encode(self, messages: Sequence[Message]) -> list[int]:
-        if not self._is_chat:
-            return list(self._tokenizer.encode(as_document(messages)))
-        try:
-            text = self._tokenizer.apply_chat_template(
-                msgspec.to_builtins(messages),
-                tokenize=False,
-                add_generation_prompt=True,
-                enable_thinking=False,
-            )
-        except TemplateError as error:
-            first, *rest = messages
-            if first.role != "system":
-                raise InputError(f"The model's chat template refuses the prompt: {error}") from error
-            # Some templates, such as Gemma 2's, have no system role.
-            return self._encode([Message("user", f"{first.content}\n\n{rest[0].content}"), *rest[1:]])
-        return list(self._tokenizer.encode(text, add_special_tokens=False))
-
-    def _shared_length(self, messages: Sequence[Message], prompt: list[int]) -> int:
-        if len(messages) < 3:
-            return 0
-        blank = self._encode([*messages[:-1], Message("user", "")])
-        return next((i for i, pair in enumerate(zip(prompt, blank, strict=False)) if pair[0] != pair[1]), 0)
-
     async def _drive(self, engine: Engine) -> None:
         try:
             while self._pending:
@@ -199,7 +173,7 @@ class EmbeddedModel:
         text = answer_of(text)
         if not text and finish == "complete":
             finish = "empty"
-        return Reply(text, finish, prompt_tokens=len(job.prompt), new_tokens=len(job.generated))
+        return Reply(text, finish, prompt_tokens=len(job.prompt), new_tokens=len(job.generated), cost=0.0)
 
 
 @contextmanager

@@ -15,15 +15,14 @@ from safetensors import safe_open
 
 from chinwag.models.embedded.decoder_graph import DecoderGraph
 from chinwag.models.embedded.engine import TOP_K, Job
+from chinwag.models.embedded.prefix_gate import BLOCK, PrefixGate
 from chinwag.models.int8 import Weights
 from chinwag.models.store import Checkpoint, converted
 
 _PROPERTIES = {"INFERENCE_PRECISION_HINT": "f32", "KV_CACHE_PRECISION": "f16"}
 _TOKENS_A_STEP = 256
-_PREFIXES_REMEMBERED = 8
-# GenAI lets prompts share a partly filled block of its cache, and they then overwrite each other's
-# tokens there: one conversation takes on another's topic. So only whole blocks are offered for sharing.
-_BLOCK = 32
+# Left to itself GenAI keeps only what running jobs need, and a conversation's history is gone by its next turn.
+_CACHE_TOKENS, _CACHE_BYTES = 32_768, 4 * 2**30
 
 
 class OpenVinoEngine:
@@ -32,27 +31,21 @@ class OpenVinoEngine:
         scheduler = genai.SchedulerConfig()
         scheduler.enable_prefix_caching = True
         scheduler.max_num_batched_tokens = _TOKENS_A_STEP
+        scheduler.num_kv_blocks = min(_CACHE_TOKENS, _CACHE_BYTES // _bytes_a_token(config)) // BLOCK
         self._pipeline = genai.ContinuousBatchingPipeline(folder, scheduler, "CPU", _PROPERTIES)
         self._end_tokens = end_tokens
         self._numbers = itertools.count()
-        self._waiting: list[Job] = []
+        self._gate = PrefixGate()
         self._running: dict[Job, Any] = {}
-        self._warm_ups: dict[tuple[int, ...], Any] = {}
 
     def add(self, job: Job) -> None:
-        self._waiting.append(job)
+        self._gate.add(job)
 
     def step(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        for job in waiting:
-            if job.done:
-                continue
-            if self._is_cached(tuple(job.prompt[: job.shared - job.shared % _BLOCK])):
-                self._running[job] = self._submit(job.prompt, self._configure(job))
-            else:
-                self._waiting.append(job)
         for job in [job for job in self._running if job.done]:
             self._running.pop(job).stop()
+        for job in self._gate.admit():
+            self._running[job] = self._submit(job.prompt, self._configure(job))
         self._pipeline.step()
         for job, handle in list(self._running.items()):
             while handle.can_read():
@@ -61,17 +54,6 @@ class OpenVinoEngine:
             if handle.get_status() != genai.GenerationStatus.RUNNING:
                 job.done = True
                 del self._running[job]
-
-    def _is_cached(self, prefix: tuple[int, ...]) -> bool:
-        """Run a new prefix once by itself. Jobs that started together would each compute it again."""
-        if not prefix:
-            return True
-        if prefix not in self._warm_ups:
-            finished = [old for old in self._warm_ups if self._is_cached(old)]
-            for old in finished[:-_PREFIXES_REMEMBERED]:
-                del self._warm_ups[old]
-            self._warm_ups[prefix] = self._submit(list(prefix), genai.GenerationConfig(max_new_tokens=1))
-        return bool(self._warm_ups[prefix].get_status() != genai.GenerationStatus.RUNNING)
 
     def _submit(self, prompt: list[int], config: Any) -> Any:
         ids: Any = ov.Tensor(np.array([prompt], dtype=np.int64))
@@ -86,6 +68,12 @@ class OpenVinoEngine:
         if job.pattern:
             config.structured_output_config = genai.StructuredOutputConfig(regex=job.pattern)
         return config
+
+
+def _bytes_a_token(config: Any) -> int:
+    head_size = getattr(config, "head_dim", 0) or config.hidden_size // config.num_attention_heads
+    # A key and a value, of two bytes a number.
+    return int(4 * config.num_hidden_layers * config.num_key_value_heads * head_size)
 
 
 def _convert(checkpoint: Checkpoint, config: Any, tokenizer: Any, into: Path) -> None:

@@ -6,28 +6,35 @@ from functools import lru_cache
 
 from chinwag.formats.transcript import script
 from chinwag.generation.attempt import Attempt
-from chinwag.generation.materials import NAMES, Materials, listed
-from chinwag.generation.subtopics import invent_subtopic
-from chinwag.languages import language_code, language_name
+from chinwag.generation.materials import Materials, Stock, examples_of, foreign_language, listed, turn_range
+from chinwag.generation.method import Method
+from chinwag.generation.recipe import Recipe
+from chinwag.generation.topics import NAMES, cast_of, invent_subtopic, topic_seeds
+from chinwag.languages import language_name
 from chinwag.models.request import Message
 from chinwag.records import Json, Turn
 
 # Attempts in a row share their examples, so that the prompt's start is computed, and billed in full, once.
 _ATTEMPTS_A_DRAW = 100
-_USUAL_TURNS = (6, 12)
+_SHOTS = 2
+_BLANK_CARD = {"topic": "everyday life", "background": "", "subtopics": "", "details": "", "opener": ""}
 
 
 async def places(attempt: Attempt) -> list[Turn]:
     materials, seed = attempt.materials, attempt.seed
-    cast = seed.setdefault("speakers", materials.cast or _implied_cast(seed))
-    if materials.recipe.subject:
+    cast = seed.setdefault("speakers", cast_of(attempt.recipe) or _implied_cast(seed))
+    if attempt.recipe.subject:
         seed |= await invent_subtopic(attempt, cast)
     speakers = _in_order_of_mention(cast, seed.get("background", ""))
-    turns = _turn_range(materials, len(cast))
-    language = _foreign_language(seed)
+    turns = turn_range(attempt.recipe, max(6, 2 * len(cast)), max(12, 2 * len(cast) + 4))
+    language = foreign_language(seed)
     examples = _few_shots(materials, len(cast), turns, language, attempt.number // _ATTEMPTS_A_DRAW)
     request = Message("user", _describe(materials, seed, speakers, language))
     return await attempt.whole_dialogue([*examples, request], speakers, turns)
+
+
+def _stock(recipe: Recipe) -> Stock:
+    return Stock(topic_seeds(recipe), examples_of(recipe, "examples.jsonl"))
 
 
 def _implied_cast(seed: Json) -> list[str]:
@@ -39,33 +46,25 @@ def _in_order_of_mention(cast: list[str], background: str) -> list[str]:
     return sorted(cast, key=lambda name: background.find(name) % (len(background) + 1))
 
 
-def _turn_range(materials: Materials, people: int) -> range:
-    least, most = materials.recipe.min_turns or 1, materials.recipe.max_turns
-    least = max(least, _USUAL_TURNS[0], 2 * people)
-    aim = max(_USUAL_TURNS[1], least + 4)
-    return range(min(least, most or least), min(aim, most or aim) + 1)
-
-
-def _foreign_language(seed: Json) -> str:
-    language = seed.get("language", "en")
-    return "" if language_code(language) == "en" else language_name(language)
-
-
 def _describe(materials: Materials, seed: Json, speakers: list[str], language: str = "") -> str:
+    card = {key: "; ".join(map(str, seed[key])) for key in _BLANK_CARD if isinstance(seed.get(key), list)}
     known = {"speakers": listed(speakers), "language": language}
-    return materials.render("conversation", {"topic": "everyday life", "background": ""} | seed | known)
+    return materials.render("conversation", _BLANK_CARD | seed | card | known)
 
 
 @lru_cache(32)
 def _few_shots(materials: Materials, people: int, turns: range, language: str, draw: int) -> list[Message]:
-    recipe = materials.recipe
-    pool = random.Random(f"{recipe.seed} examples {draw}").sample(materials.examples, len(materials.examples))
+    recipe, examples = materials.recipe, materials.stock.examples
+    pool = random.Random(f"{recipe.seed} examples {draw}").sample(examples, len(examples))
     pool.sort(key=lambda example: abs(len(example.speakers) - people))
     system = materials.render("system", {"turns": f"{turns[0]} to {turns[-1]}", "language": language})
     messages = [Message("system", system)] if system else []
-    for example in pool[: recipe.shots]:
+    for example in pool[: _SHOTS if recipe.shots is None else recipe.shots]:
         # Beside a request for French, English examples must be seen to have been asked for in English.
         own_language = language_name(example.seed.get("language", "en")) if language else ""
         description = _describe(materials, example.seed, example.speakers, "" if recipe.examples else own_language)
         messages += [Message("user", description), Message("assistant", script(example.turns))]
     return messages
+
+
+METHOD = Method("places", places, _stock, ["places"], takes=["subject", "speakers", "examples", "shots"])

@@ -1,0 +1,115 @@
+"""Facts that an assistant states, and that its reference documents do not hold."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from chinwag.filters.sample import Finding, Sample, quoted
+from chinwag.formats.chat import choose_assistant
+from chinwag.metrics.blandness import STOCK_WORDS
+from chinwag.search import Index
+from chinwag.text import sentences, stems, tokens
+
+if TYPE_CHECKING:
+    from chinwag.models.shelf import Shelf
+
+_SPELT = (
+    "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen"
+    " nineteen twenty"
+).split()
+_DIGITS = {word: str(number) for number, word in enumerate(_SPELT, 2)} | {
+    word: str(10 * tens) for tens, word in enumerate("thirty forty fifty sixty seventy eighty ninety".split(), 3)
+}
+_SPECIFIC = re.compile(
+    r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\b[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|io|gov|edu|co|example)\b"
+    rf"|\d+(?:[.,:]\d+)*|\b(?:{'|'.join(_DIGITS)})\b",
+    re.IGNORECASE,
+)
+_LIST_NUMBER = re.compile(r"(?m)^\W*(?:step )?\d{1,2}[.):]", re.IGNORECASE)
+# Courtesies, offers, requests and admissions of not knowing, which state nothing about the world.
+_NO_CLAIM = re.compile(
+    r"\?\W*$|\b(?:sorry to|sorry (?:about|for)|apolog|thank|welcome[.!]|glad|happy to|hope|understand"
+    r"|let (?:me|us) know|have an? \w+ (?:day|time|one|trip|ride|weekend)|enjoy|anything else"
+    r"|any (?:other|more|further) |feel free|good luck"
+    r"|(?:please|could you) (?:tell|give|send me|provide|share)|(?:not|n't) (?:sure|know|certain|say|mention|specif)"
+    r"|(?:no|n't have|not have) (?:\w+ ){0,2}(?:information|details))",
+    re.IGNORECASE,
+)
+_PASSAGES_COMPARED = 2
+_FEWEST_CONTENT_WORDS = 2
+# A sentence with less than this share of words from nowhere is a retelling, unless a passage contradicts it.
+_NOVEL = 0.4
+_CONTRADICTED = 0.95
+_STOCK_STEMS = frozenset(stems(" ".join(STOCK_WORDS) + " please unfortunately sorry afraid however currently help"))
+
+
+def _answers(sample: Sample) -> Iterator[tuple[int, list[str]]]:
+    """Each turn of the assistant, and what it had been told by then."""
+    assistant = choose_assistant(sample.conversation, None)
+    turns = sample.conversation.turns
+    for index, position in enumerate(sample.positions):
+        if turns[position].speaker == assistant:
+            yield index, [turn.text for turn in turns[:position] if turn.speaker != assistant]
+
+
+def _specifics(text: str) -> dict[str, str]:
+    """Numbers and addresses, by a form in which "ten", "10" and "10.00" agree."""
+    found = _SPECIFIC.findall(_LIST_NUMBER.sub("", text))
+    return {re.sub(r"[.:]00$|,(?=\d{3})|^www\.", "", _DIGITS.get(each.lower(), each.lower())): each for each in found}
+
+
+class InventedFacts:
+    """Rejects a number or an address that neither the documents nor the conversation gave the assistant."""
+
+    def __init__(self, passages: Sequence[str]) -> None:
+        self._known = {form for passage in passages for form in _specifics(passage)}
+
+    def __call__(self, sample: Sample) -> Finding | None:
+        for index, told in _answers(sample):
+            stated = _specifics(sample.texts[index])
+            if invented := [form for form in stated if form not in self._known]:
+                given = _specifics("\n".join(told))
+                if form := next((form for form in invented if form not in given), None):
+                    return sample.finding(f"{quoted(stated[form])} is not in the documents", index)
+        return None
+
+
+class Unsupported:
+    """Asks the NLI model whether the closest passages bear out each sentence that states something."""
+
+    def __init__(self, shelf: "Shelf", threshold: float, passages: Sequence[str]) -> None:
+        self._shelf = shelf
+        self._threshold = threshold
+        self._passages = passages
+        self._index = Index(passages)
+        self._vocabulary = {stem for passage in passages for stem in stems(passage)} | _STOCK_STEMS
+
+    def __call__(self, samples: Sequence[Sample]) -> list[Finding | None]:
+        return list(map(self._finding, samples))
+
+    def _finding(self, sample: Sample) -> Finding | None:
+        for index, told in _answers(sample):
+            for sentence in sentences(sample.texts[index]):
+                content = set(stems(sentence)) - _STOCK_STEMS
+                if len(content) < _FEWEST_CONTENT_WORDS or _NO_CLAIM.search(sentence.replace("’", "'")):
+                    continue
+                if problem := self._problem(sentence, content, told):
+                    return sample.finding(f"the documents {problem} {quoted(sentence, 90)}", index)
+        return None
+
+    def _problem(self, sentence: str, content: set[str], told: list[str]) -> str | None:
+        from chinwag.models.encoders import inference
+
+        closest = [self._passages[place] for place in self._index.best(sentence, _PASSAGES_COMPARED)]
+        if any(" ".join(tokens(sentence)) in " ".join(tokens(passage)) for passage in closest):
+            return None
+        pairs = [(passage, re.sub(r"^(?:Yes|No|Sure|Unfortunately)\W+", "", sentence)) for passage in closest]
+        if inference(self._shelf["nli"], pairs, "entailment").max() >= self._threshold:
+            return None
+        if inference(self._shelf["nli"], pairs[:1], "contradiction")[0] >= _CONTRADICTED:
+            return "contradict"
+        # The words must be in the passages that it is about. Those of the user's question prove nothing.
+        is_confirmation = sentence.startswith("Yes")
+        said = set() if is_confirmation else {stem for text in told[-1:] for stem in stems(text)}
+        novel = content - self._vocabulary - said
+        return "do not say" if len(novel) >= _NOVEL * len(content) or (novel and is_confirmation) else None

@@ -1,0 +1,152 @@
+"""Teaching a model to complete dialogues like the user's, as AugESC does."""
+
+import logging
+import random
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from chinwag.errors import InputError, RunStopped, require_extra
+from chinwag.files import StrPath, cache_folder
+from chinwag.formats.reading import read
+from chinwag.formats.transcript import script
+from chinwag.generation.materials import Materials, Stock
+from chinwag.generation.recipe import Recipe
+from chinwag.generation.support import completion_prompt, spoken
+from chinwag.models.devices import choose_device
+from chinwag.models.request import BASE_MODEL_STOP
+from chinwag.models.settings import DEFAULT_MODEL
+from chinwag.models.store import TUNING_RECORD, locate
+from chinwag.records import Turn, fingerprint
+
+if TYPE_CHECKING:
+    from chinwag.models.lora import Example
+
+log = logging.getLogger(__name__)
+
+TUNING_FORMAT = 1
+
+
+@dataclass
+class Tuned:
+    output: str
+    base_model: str
+    dialogues: int
+    shortened: int
+    """Dialogues that lost their last turns to `max_length`."""
+    first_loss: float
+    """The mean over the first tenth of the steps."""
+    last_loss: float
+
+
+def finetune(
+    file: StrPath,
+    output: StrPath,
+    *,
+    model: StrPath = DEFAULT_MODEL,
+    n: int = 100,
+    epochs: int = 1,
+    learning_rate: float = 1e-3,
+    rank: int = 16,
+    max_length: int = 1024,
+    seed: int = 0,
+    device: str = "auto",
+    from_format: str | None = None,
+    overwrite: bool = False,
+    watch: Callable[[int, int], None] | None = None,
+) -> Tuned:
+    """Train LoRA adapters on `n` of the dialogues, and write the merged model to a folder that `model=` takes.
+
+    A run that was stopped goes on where it last saved. `watch` is told the step and the number of steps.
+    """
+    if min(n, epochs, rank, max_length) < 1 or not 0 < learning_rate < 1:
+        raise InputError("-n, --epochs, --rank and --max-length must be at least 1, and --learning-rate below 1.")
+    folder = Path(output).resolve()
+    _check_folder(folder, Path(file), overwrite)
+    dialogues = [turns for turns in map(spoken, read(file, from_format)) if len(turns) > 1]
+    dialogues = random.Random(seed).sample(dialogues, min(n, len(dialogues)))
+    if not dialogues:
+        raise InputError(f"{file} has no dialogue of two or more turns.")
+    require_extra("local", "Fine-tuning")
+    checkpoint, device = locate(str(model)), choose_device(device)
+    import torch
+    import transformers
+
+    from chinwag.models.lora import Schedule, train, with_adapters
+
+    transformers.utils.logging.disable_progress_bar()
+    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(checkpoint.folder, **checkpoint.load_options)
+    torch.manual_seed(seed)
+    network = with_adapters(checkpoint, device, rank)
+    room = min(max_length, getattr(network.config, "max_position_embeddings", max_length))
+    encoded = [found for turns in dialogues if (found := _example(tokenizer, turns, room))]
+    if not encoded:
+        raise InputError(f"No dialogue's first two turns fit in {room} tokens. Raise --max-length.")
+    examples, schedule = [example for example, _ in encoded], Schedule(epochs, learning_rate, rank, seed)
+    saved = cache_folder("tuning") / f"{fingerprint([checkpoint.version, examples, schedule, str(folder)])}.safetensors"
+    draft = folder.with_name(f".{folder.name}.partial")
+    try:
+        with FileLock(f"{saved}.lock", blocking=False):
+            # Made first, so that a folder that cannot be written costs no training.
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir(parents=True)
+            try:
+                losses = train(network, examples, schedule, saved, watch or (lambda step, steps: None))
+                tenth = max(1, len(losses) // 10)
+                shortened = sum(was_cut for _, was_cut in encoded)
+                result = Tuned(
+                    str(output),
+                    checkpoint.name,
+                    len(examples),
+                    shortened,
+                    fmean(losses[:tenth]),
+                    fmean(losses[-tenth:]),
+                )
+                network.merge_and_unload().save_pretrained(draft)
+                tokenizer.save_pretrained(draft)
+                record = {"format": TUNING_FORMAT, "base_model": checkpoint.name, "dialogues": len(examples)}
+                (draft / TUNING_RECORD).write_bytes(msgspec.json.encode(record | asdict(schedule)))
+                _check_folder(folder, Path(file), overwrite)
+                shutil.rmtree(folder, ignore_errors=True)
+                draft.rename(folder)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+    except Timeout:
+        raise InputError(f"Another run is writing {folder}.") from None
+    except OSError as error:
+        raise RunStopped(f"Could not write: {error}. Run the same command to go on.") from error
+    saved.unlink(missing_ok=True)
+    return result
+
+
+def _check_folder(folder: Path, source: Path, overwrite: bool) -> None:
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if not (folder / TUNING_RECORD).is_file() or source.resolve().is_relative_to(folder):
+        raise InputError(f"{folder} exists, and holds more than a model that Chinwag tuned. Name another folder.")
+    if not overwrite:
+        raise InputError(f"{folder} already holds a tuned model. Name another folder, or add --overwrite.")
+
+
+def _example(tokenizer: Any, turns: list[Turn], room: int) -> "tuple[Example, bool] | None":
+    """The prompt that `augesc` will send, then as many turns as fit, and whether any were left out."""
+    from chinwag.models.embedded.prompts import encode_prompt
+    from chinwag.models.lora import Example
+
+    is_chat = bool(tokenizer.chat_template)
+    materials = Materials(Recipe(method="augesc"), Stock([]), ["augesc"])
+    prompt = encode_prompt(tokenizer, completion_prompt(materials, turns[0], []), is_chat)
+    ending = [tokenizer.eos_token_id] if is_chat else tokenizer.encode(BASE_MODEL_STOP, add_special_tokens=False)
+    for count in range(min(len(turns), room), 1, -1):
+        # A dialogue that was cut must not teach the model to stop there.
+        is_cut = count < len(turns)
+        answer = tokenizer.encode(script(turns[1:count]), add_special_tokens=False) + ([] if is_cut else ending)
+        if len(prompt) + len(answer) <= room:
+            return Example(prompt + answer, len(prompt)), is_cut
+    return None

@@ -1,0 +1,131 @@
+"""A simulated user, with a persona and a goal, talks to an assistant until the goal is met or given up."""
+
+import re
+from dataclasses import dataclass, field
+
+from chinwag.errors import InputError
+from chinwag.formats.documents import read_documents, text_or_file
+from chinwag.formats.transcript import split_line
+from chinwag.generation.agents import Agent
+from chinwag.generation.attempt import Attempt, Rejected
+from chinwag.generation.goals import GOALS, invent_goal, planned
+from chinwag.generation.materials import Stock, built_in, given_seeds, turn_range
+from chinwag.generation.method import USUAL_FILTERS, Method
+from chinwag.generation.recipe import Recipe
+from chinwag.records import Conversation, Turn
+from chinwag.search import Index
+
+_USUAL_TURNS = (6, 10)
+_IMPATIENT, _CHANGES_MIND, _TYPES_LOOSELY = 0.15, 0.35, 0.4
+_ENDING = re.compile(r"\s*[\[(]\s*(?:(?P<met>satisfied)|giving up)\s*[\])][\s.:]*", re.IGNORECASE)
+# The tag comes first, so that a small model's words agree with it.
+_EITHER_ENDING, _GIVING_UP = r"\[(satisfied|giving up)\] ", r"\[giving up\] "
+# An assistant is shown all of the documents up to this many characters, and beyond it the passages nearest the goal.
+_ALL_SHOWN, _PASSAGES_SHOWN = 6000, 8
+
+
+@dataclass
+class Assistant:
+    system: str | None
+    passages: list[str] = field(default_factory=list)
+
+
+async def simulate(attempt: Attempt) -> list[Turn]:
+    seed, random, data = attempt.seed, attempt.random, built_in("simulate")
+    assistant: Assistant = attempt.materials.stock.extras
+    role = seed.pop("system", None) or assistant.system
+    if "goal" not in seed:
+        seed["goal"] = await invent_goal(attempt, role, assistant.passages)
+    persona = seed.pop("persona", None) or [random.choice(data["people"]), random.choice(data["manners"])]
+    seed["personas"] = {"user": persona}
+    quota = seed.pop("outcome", None)
+    gives_up = quota == "gave-up" if quota else random.random() < _IMPATIENT
+    types_loosely = random.random() < _TYPES_LOOSELY
+
+    system = await _system_prompt(attempt, role, assistant.passages)
+    bot = Agent("assistant", system, sentences=3, seat="assistant")
+    instructions = attempt.render("user_system", examples=data["examples"])
+    introduction = attempt.render("user", persona=persona)
+    user = Agent("user", instructions, introduction, ("User", "Assistant"))
+    steps = _steps(attempt, gives_up)
+    opening = [Turn("system", system)] if system else []
+    fewest = attempt.recipe.min_turns or 0
+    outcomes: dict[int, str | None] = {}
+
+    async def next_turn(turns: list[Turn]) -> Turn | None:
+        message, is_answer = divmod(len(turns) - len(opening), 2)
+        if is_answer:
+            return await bot.speak(attempt, turns)
+        if outcomes.get(message - 1) or message == len(steps):
+            return None
+        is_last = 0 < message == len(steps) - 1
+        may_end = message > 0 and 2 * message + 2 >= fewest and not gives_up
+        tag = (_GIVING_UP if gives_up else _EITHER_ENDING) if is_last else f"({_EITHER_ENDING})?" * may_end
+        turn = await user.speak(attempt, turns, attempt.render(steps[message]), tag)
+        found = _ENDING.search(turn.text) if message else None
+        outcomes[message] = found and ("met" if found["met"] else "gave-up")
+        if not (text := _ENDING.sub(" ", turn.text).strip()):
+            raise Rejected("unparsable", "the user ends without a word", reply=turn.text)
+        return Turn("user", _loosely(text) if types_loosely else text)
+
+    turns = await attempt.turn_by_turn(next_turn, len(opening) + 2 * len(steps), after=opening)
+    outcome = attempt.record.meta["outcome"] = outcomes[max(outcomes)] or "unfinished"
+    if attempt.recipe.assistant_model or attempt.recipe.assistant_url:
+        attempt.record.meta["assistant_model"] = attempt.workshop.askers["assistant"].card.name
+    if quota and outcome != quota:
+        raise Rejected("quota", f"the outcome is {outcome}, and this place is for {quota}", turns)
+    return turns
+
+
+def _steps(attempt: Attempt, gives_up: bool) -> list[str]:
+    """The prompt that directs each of the user's messages."""
+    random, lengths = attempt.random, turn_range(attempt.recipe, *_USUAL_TURNS)
+    most = lengths[-1] if attempt.recipe.max_turns else random.choice(lengths)
+    count = max(1, most // 2, -(-(attempt.recipe.min_turns or 0) // 2))
+    middle = (random.sample(["detail", "follow_up", "doubt"], 3) * count)[: max(0, count - 2)]
+    if middle and gives_up:
+        middle[-1] = "objection"
+    elif middle and random.random() < _CHANGES_MIND:
+        middle[random.randrange(len(middle))] = "change_of_mind"
+    return ["opening", *middle, "giving_up" if gives_up else "closing"][:count]
+
+
+async def _system_prompt(attempt: Attempt, role: str | None, passages: list[str]) -> str:
+    """The user's own bot has its instructions and its documents already."""
+    if attempt.recipe.assistant_url and attempt.recipe.system is None:
+        return ""
+    if sum(map(len, passages)) > _ALL_SHOWN:
+        index = await attempt.once("documents", _index)
+        passages = [passages[place] for place in sorted(index.best(attempt.seed["goal"], _PASSAGES_SHOWN))]
+    return attempt.render("assistant", role=role, subject=attempt.recipe.subject, passages=passages)
+
+
+async def _index(attempt: Attempt) -> Index:
+    return Index(attempt.materials.stock.extras.passages)
+
+
+def _loosely(text: str) -> str:
+    """As typed on a phone. Codes and acronyms keep their capitals."""
+    return re.sub(r"\b[A-Z](?=[a-z']|\s)", lambda capital: capital[0].lower(), text).removesuffix(".")
+
+
+def _stock(recipe: Recipe) -> Stock:
+    data = built_in("simulate")
+    if recipe.max_turns == 1:
+        raise InputError("simulate needs --max-turns of at least 2.")
+    assistant = Assistant(recipe.system and text_or_file(recipe.system), read_documents(recipe.documents))
+    seeds = given_seeds(recipe, GOALS)
+    if seeds is None and (assistant.system or assistant.passages or recipe.subject):
+        seeds = [{}]
+    elif seeds is None:
+        known = data["assistants"][: 1 if recipe.assistant_url else None]
+        seeds = [{"goal": goal, "system": each["system"]} for each in known for goal in each["goals"]]
+    examples = [[turn for line in text.splitlines() if (turn := split_line(line))] for text in data["examples"]]
+    instructions = list({assistant.system or "", *(seed.get("system", "") for seed in seeds)})
+    return planned(Stock(seeds, list(map(Conversation, examples)), assistant, instructions), recipe)
+
+
+_TAKES = ["subject", "system", "assistant_model", "assistant_url", "assistant_key_env", "outcomes"]
+# A user is meant to change their mind.
+_FILTERS = [*USUAL_FILTERS, "-self-contradiction"]
+METHOD = Method("simulate", simulate, _stock, ["simulate"], _TAKES, _FILTERS, 2, histories=2, temperature=0.7)

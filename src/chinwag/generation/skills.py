@@ -1,0 +1,131 @@
+"""BotsTalk's three skills: the contexts that each can draw on, and telling which one a turn shows."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+
+from chinwag.errors import InputError
+from chinwag.formats.personas import persona_sentences
+from chinwag.formats.reading import read
+from chinwag.formats.seeds import SeedKind, take
+from chinwag.generation.materials import Stock, built_in, given_seeds
+from chinwag.generation.profiles import taxonomy
+from chinwag.generation.recipe import Recipe
+from chinwag.models.encoders import softmax
+from chinwag.models.network import Vectors
+from chinwag.records import BACKSTAGE, Conversation, Json, Turn, fingerprint
+from chinwag.text import plainly_spaced, stems
+
+SKILLS = ("persona", "knowledge", "empathy")
+_BUILT_IN_PERSONAS = 60
+_SIGNS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"\b(?:i|my|me|mine|do you|have you|what about you)\b",
+        r"\b(?:\d+|is|are|was|were|known|called|actually|most|because|did you know|apparently|they|their)\b",
+        r"\b(?:sorry|glad|hope|feel\w*|felt|must (?:be|have)|that sounds|that's (?:so|great|wonderful)|congrat\w+|oh no"
+        r"|understand|worr\w+|proud|happy|sad|scar\w+|tough|hard|relie\w+|excit\w+|okay|wonderful|imagine)\b",
+    )
+]
+_SIGN_WEIGHTS = np.array([0.5, 0.4, 1.0])
+_MOST_SIGNS, _CONTEXT_WEIGHT = 2, 2.5
+
+
+@dataclass
+class Context:
+    lines: list[str]
+    label: str = ""
+    """A passage's topic, or a situation's emotion."""
+
+    @property
+    def text(self) -> str:
+        return " ".join([self.label, *self.lines])
+
+
+def skill_chances(text: str, contexts: list[list[str]]) -> Vectors:
+    """How much a turn shows each skill, from its wording and from what it takes from each skill's context."""
+    own = set(stems(text))
+    signs = np.array([min(_MOST_SIGNS, len(pattern.findall(text))) for pattern in _SIGNS])
+    taken = [
+        max((len(own & words) / (len(words) or 1) for words in map(set, map(stems, lines))), default=0)
+        for lines in contexts
+    ]
+    return softmax(np.float32(signs * _SIGN_WEIGHTS + _CONTEXT_WEIGHT * np.array(taken)))
+
+
+def _contexts_of(conversation: Conversation) -> tuple[str | None, list[Context]]:
+    seed = conversation.seed
+    if passage := seed.get("passage"):
+        return "knowledge", [Context(persona_sentences(passage), str(seed.get("topic", "")))]
+    if situation := seed.get("situation"):
+        return "empathy", [Context([str(situation)], str(seed.get("emotion") or seed.get("emotion_type") or ""))]
+    profiles = [Context(lines) for lines in conversation.personas.values() if lines]
+    return "persona" if profiles else None, profiles
+
+
+def _opening_of(conversation: Conversation) -> Json:
+    turns = [plainly_spaced(turn.text) for turn in conversation.turns if turn.speaker not in BACKSTAGE][:2]
+    skill, contexts = _contexts_of(conversation)
+    own = [{"lines": context.lines, "label": context.label} for context in contexts]
+    return {"opening": turns, "skill": skill, "contexts": own} if len(turns) == 2 and all(turns) else {}
+
+
+def _openings(seed: Json) -> Iterator[Json]:
+    opening = take(seed, "opening", "opener") or f"Let's talk about {seed['topic']}."
+    seed["opening"] = [str(text) for text in opening[:2]] if isinstance(opening, list) else [str(opening)]
+    if seed.get("skill") not in (None, *SKILLS):
+        raise InputError(f"'skill' must be one of {', '.join(SKILLS)}")
+    yield seed
+
+
+OPENINGS = SeedKind(("opening", "opener", "topic"), _openings, _opening_of)
+
+
+def skill_stock(recipe: Recipe) -> Stock:
+    """A skill takes its contexts from the user's files if any has them, and else from the built-in ones."""
+    corpora = {path: list(read(path)) for path in recipe.contexts or []}
+    for path, corpus in corpora.items():
+        if not any(_contexts_of(conversation)[0] for conversation in corpus):
+            raise InputError(f"{path} has no personas, passages or situations for --contexts.")
+    found = [opening for corpus in corpora.values() for each in corpus if (opening := _opening_of(each))]
+    given, known = given_seeds(recipe, OPENINGS), list(map(_opening_of, _built_in_conversations()))
+    library: dict[str, list[Context]] = {}
+    for skill in SKILLS:
+        own, usual = (
+            {
+                fingerprint(each): Context(**each)
+                for seed in seeds
+                if seed.get("skill") == skill
+                for each in seed.get("contexts", [])
+            }
+            for seeds in (found + (given or []), known)
+        )
+        library[skill] = list((own or usual).values())
+    if len(library["persona"]) < 2 or not any(seed.get("skill") == "persona" for seed in found + (given or [])):
+        library["persona"] += _built_in_personas()
+    return Stock(given or found or known, extras=library)
+
+
+def _built_in_conversations() -> Iterator[Conversation]:
+    data, situations = built_in("botstalk"), built_in("situations")
+
+    def talk(texts: list[str], **seed: object) -> Conversation:
+        return Conversation(list(map(Turn, "AB", texts)), seed=seed)
+
+    yield from (talk(each["opening"], topic=each["topic"], passage=each["passage"]) for each in data["knowledge"])
+    for kind, answers in (("troubles", "sympathy"), ("joys", "congratulations")):
+        for (emotion, situation), answer in zip(situations[kind], cycle(data[answers])):
+            yield talk([situation, answer], situation=situation, emotion=emotion)
+    yield from map(talk, data["small_talk"] * 3)
+
+
+def _built_in_personas() -> list[Context]:
+    """Each takes its sentences from categories far apart, which keeps them from clashing."""
+    groups = [[attribute.sentence for attribute in category.built_in_attributes] for category in taxonomy()]
+    return [
+        Context([groups[(start + 11 * step) % len(groups)][(start + step) % 3] for step in range(4)])
+        for start in range(_BUILT_IN_PERSONAS)
+    ]
