@@ -20,7 +20,8 @@ from chinwag.generation.recipe import Recipe
 from chinwag.text import tokens
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-PERCENT, ROUNDS, SEEDS = 111, 4, (0, 1, 2)
+PERCENT, SEEDS = 111, (0, 1, 2)
+ROUNDS = {1: 2, 5: 3}
 
 
 def wording(dialogue):
@@ -65,8 +66,8 @@ def main(folder, only_write=False):
     random.Random(0).shuffle(train)
     # At 5% each round takes another fifth of the dialogues, to keep the cost of a round the same.
     rounds = {
-        1: [written_round(folder, train, 0, seed) for seed in range(ROUNDS)],
-        5: [written_round(folder, train, part, 0) for part in range(ROUNDS)],
+        1: [written_round(folder, train, 0, seed) for seed in range(ROUNDS[1])],
+        5: [written_round(folder, train, part, 0) for part in range(ROUNDS[5])],
     }
     if only_write:
         return

@@ -72,6 +72,18 @@ def test_prompts_that_share_a_start_do_not_leak_into_each_other(ask):
         assert [reply.text.lower().split()[0].strip(".") for reply in replies] == words
 
 
+def test_prompts_that_continue_one_history_do_not_leak_into_each_other(ask):
+    def echo(word):
+        return Message("user", f"{word} is the word. Say it.")
+
+    shots = [m for word in ("chair", "stone", "lemon") for m in (echo(word), Message("assistant", word))]
+    (first,) = ask(Request([*shots, echo("plum")], Sampling(9, 0), pattern="plum"))
+    history = [*shots, echo("plum"), Message("assistant", first.text)]
+    words = ["apple", "tiger", "piano", "cloud", "train", "bread"]
+    replies = ask(*(Request([*history, echo(word)], Sampling(3, 0)) for word in words))
+    assert [reply.text.lower().split()[0].strip(".") for reply in replies] == words
+
+
 def test_pattern_early_stop_and_limits(ask):
     (whole,) = ask(COUNTING)
     assert (whole.finish, len(whole.text.split("\n"))) == ("complete", 10)

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -205,7 +206,7 @@ def test_a_persona_agent_sees_only_its_own_persona_and_extends_its_own_prompt(ge
         prompts = [body["messages"] for body in scripted.bodies if own in str(body)]
         assert len(prompts) == 8
         assert other not in str(prompts)
-        assert all(later[: len(earlier)] == earlier for earlier, later in zip(prompts, prompts[1:], strict=False))
+        assert all(later[: len(earlier)] == earlier for earlier, later in pairwise(prompts))
 
 
 def test_profiles_pass_the_template_value_category_and_contradiction_filters(server):

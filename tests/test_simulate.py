@@ -52,7 +52,9 @@ def test_each_side_sees_itself_as_the_assistant_and_only_the_user_knows_the_goal
 
 def test_it_ends_when_the_user_is_done_or_gives_up(generate, scripted):
     def respond(number, body):
-        ending = {"happy": " [satisfied]", "cross": " (Giving up)."}[body["messages"][1]["content"].split("goal: ")[1][:5]]
+        ending = {"happy": " [satisfied]", "cross": " (Giving up)."}[
+            body["messages"][1]["content"].split("goal: ")[1][:5]
+        ]
         return completion(sentence(number) + ending * (len(body["messages"]) > 2))
 
     scripted.respond = lambda number, body: respond(number, body) if is_user(body) else plays_along(number, body)
@@ -85,7 +87,9 @@ def test_the_user_the_assistant_and_the_judge_may_differ(generate, scripted, bot
 def test_quotas_hold_among_the_accepted_and_a_larger_run_only_adds(generate, scripted):
     def respond(number, body):
         is_spoilt = is_user(body) and "refund" in str(body) and number % 2
-        return completion(answer(number, body).replace("[satisfied]", "[giving up]") if is_spoilt else answer(number, body))
+        return completion(
+            answer(number, body).replace("[satisfied]", "[giving up]") if is_spoilt else answer(number, body)
+        )
 
     scripted.respond = respond
     Path("goals.csv").write_text("Goal,Share\nrefund,75%\nrepair,25%\nnever,0\n")

@@ -91,7 +91,7 @@ def _texts(dialogue: Conversation) -> list[str]:
 def _card(dialogue: Conversation, rarity: dict[str, float]) -> Json:
     seed, texts = dialogue.seed, _texts(dialogue)
     if "problem_type" in seed:
-        card = {name: str(seed[key]).strip() for name, key in _ESCONV.items() if key in seed}
+        card: Json = {name: str(seed[key]).strip() for name, key in _ESCONV.items() if key in seed}
         return {"topic": card["problem"], **card, "source": dialogue.id}
     weights = {stem: count * rarity[stem] for stem, count in Counter(stems(" ".join(texts))).items()}
     phrases = _key_phrases(texts, weights)

@@ -31,7 +31,7 @@ def document_files(paths: str | Sequence[str] | None) -> list[Path]:
 
 def read_documents(paths: str | Sequence[str] | None) -> list[str]:
     """Short passages, each under its heading if it has one."""
-    found = []
+    found: list[str] = []
     for file in document_files(paths):
         if file.suffix.lower() in (".pdf", ".doc", ".docx", ".html", ".htm"):
             raise InputError(f"{file} is not plain text. Save it as .txt or .md.")

@@ -38,6 +38,8 @@ def profiles_in(seed: Json) -> list[list[str]]:
 
 def _with_profiles(seed: Json) -> Iterator[Json]:
     speakers = list(seed["personas"]) if isinstance(seed.get("personas"), dict) else []
+    # PersonaChat's two sides are read as a user and an assistant, but both are people.
+    speakers = [] if "assistant" in speakers else speakers
     if profiles := profiles_in(seed):
         yield (
             ({"speakers": speakers} if len(speakers) == len(profiles) == 2 else {}) | seed | {"profiles": profiles[:2]}

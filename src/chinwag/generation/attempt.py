@@ -64,6 +64,16 @@ class Attempt:
     def render(self, prompt: str, **values: Any) -> str:
         return self.materials.render(prompt, self.seed | {"language": foreign_language(self.seed)} | values)
 
+    def few_shot(self, prompt: str, examples: Iterable[Json], answer: str = "reply", **values: Any) -> list[Message]:
+        """`PROMPT_system`, then the prompt as each example fills it in with its answer, then as `values` do."""
+        messages = [Message("system", self.render(f"{prompt}_system"))]
+        # Beside a request for French, English examples must be seen to have been asked for in English.
+        language = "English" if foreign_language(self.seed) else ""
+        for example in examples:
+            question = self.render(prompt, **example, language=language)
+            messages += [Message("user", question), Message("assistant", example[answer].strip())]
+        return [*messages, Message("user", self.render(prompt, **values))]
+
     async def ask(self, prompt: Prompt, pattern: str | None = None, tokens: int = 128, seat: Seat = "writer") -> str:
         """The model's whole answer. A cut-off, empty or refused one ends the attempt."""
         return (await self._reply(prompt, pattern, tokens, seat)).text

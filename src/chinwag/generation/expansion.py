@@ -10,7 +10,6 @@ from chinwag.generation.checks import vectors
 from chinwag.generation.materials import built_in
 from chinwag.generation.script import turn_pattern
 from chinwag.models.network import Vectors
-from chinwag.models.request import Message
 from chinwag.text import sentences
 
 _SAME_INTEREST, SAME_ATTRIBUTE = 0.33, 0.9
@@ -64,10 +63,6 @@ async def expanded(attempt: Attempt, known: Attributes) -> Attributes:
 
 
 async def _one_sentence(attempt: Attempt, prompt: str, mark: str, **values: object) -> str:
-    messages = [Message("system", attempt.render(f"{prompt}_system"))]
-    for example in built_in("critic")[prompt]:
-        messages += [Message("user", attempt.render(prompt, **example)), Message("assistant", example["reply"])]
-    reply = await attempt.ask(
-        [*messages, Message("user", attempt.render(prompt, **values))], turn_pattern("", 1, True, mark), 40
-    )
+    messages = attempt.few_shot(prompt, built_in("critic")[prompt], "reply", **values)
+    reply = await attempt.ask(messages, turn_pattern("", 1, True, mark), 40)
     return re.sub(r"^\w+: ", "", sentences(reply, len(reply))[0])

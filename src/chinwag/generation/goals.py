@@ -13,7 +13,6 @@ from chinwag.generation.quotas import apportioned, crossed
 from chinwag.generation.recipe import Recipe
 from chinwag.generation.script import turn_pattern
 from chinwag.generation.topics import next_angle
-from chinwag.models.request import Message
 from chinwag.records import Json
 
 OUTCOMES = ("met", "gave-up")
@@ -68,8 +67,5 @@ async def invent_goal(attempt: Attempt, role: str | None, passages: list[str]) -
     """From a passage of the documents if there are any, and else from the next angle on the assistant's job."""
     job = attempt.recipe.subject or role or "a helpful assistant"
     hint = passages[attempt.random.randrange(len(passages))] if passages else next_angle(attempt)
-    messages = [Message("system", attempt.render("goal_system"))]
-    for example in built_in("simulate")["goal_examples"]:
-        messages += [Message("user", attempt.render("goal", **example)), Message("assistant", example["reply"])]
-    messages.append(Message("user", attempt.render("goal", job=job, hint=hint)))
+    messages = attempt.few_shot("goal", built_in("simulate")["goal_examples"], job=job, hint=hint)
     return " ".join((await attempt.ask(messages, "You " + turn_pattern("", 2), 80)).split())

@@ -14,7 +14,6 @@ from chinwag.generation.checks import contradiction, is_about
 from chinwag.generation.materials import Stock, built_in, foreign_language, given_seeds
 from chinwag.generation.recipe import Recipe
 from chinwag.generation.script import literal
-from chinwag.models.request import Message
 from chinwag.records import Json
 from chinwag.text import tokens
 
@@ -108,22 +107,15 @@ def _categories(attempt: Attempt) -> Iterator[list[Category]]:
 async def _pool(category: Category, attempt: Attempt) -> list[Attribute]:
     line = rf"[^\n :()\[\]][^\n:()\[\]]*[.!] \({literal(category.key)}: [^\n:()\[\]]+\)"
     pattern = "\n".join(rf"{number}\. {line}" for number in range(1, PROFILE_SIZE + 1))
+    prompt = attempt.few_shot("sentences", built_in("profiles")["examples"], category=category.path, key=category.key)
     for _ in range(_TRIES):
         try:
-            reply = await attempt.ask(_prompt(attempt, category), pattern, 40 * PROFILE_SIZE)
+            reply = await attempt.ask(prompt, pattern, 40 * PROFILE_SIZE)
         except Rejected:
             continue
         if pool := await _filtered(attempt, category, reply):
             return pool
     return [] if foreign_language(attempt.seed) else category.built_in_attributes
-
-
-def _prompt(attempt: Attempt, category: Category) -> list[Message]:
-    messages = [Message("system", attempt.render("sentences_system"))]
-    for example in built_in("profiles")["examples"]:
-        question = attempt.render("sentences", **example, language="English" * bool(foreign_language(attempt.seed)))
-        messages += [Message("user", question), Message("assistant", example["answer"].strip())]
-    return [*messages, Message("user", attempt.render("sentences", category=category.path, key=category.key))]
 
 
 async def _filtered(attempt: Attempt, category: Category, reply: str) -> list[Attribute]:

@@ -108,8 +108,8 @@ class Run:
         if recipe.assistant_model or recipe.assistant_url:
             models.append(other_model(recipe, recipe.assistant_model, recipe.assistant_url, recipe.assistant_key_env))
         async with AsyncExitStack() as stack:
-            for held in (*models, self._sieve):
-                stack.push_async_callback(held.aclose)
+            for close in (*(model.aclose for model in models), self._sieve.aclose):
+                stack.push_async_callback(close)
             cards = [await model.open() for model in models]
             settings = {k: v for k, v in msgspec.structs.asdict(recipe).items() if k not in _NOT_IN_IDENTITY}
             settings = {key: value for key, value in settings.items() if value is not None}
@@ -141,11 +141,8 @@ class Run:
             conversation.turns = await self._method.write(attempt)
         except Rejected as failure:
             conversation.turns, conversation.rejected = failure.turns, failure.rejection
-        conversation.meta = {
-            "method": self._method.name,
-            "model": self._tally.model,
-            "attempt": number,
-        } | conversation.meta
+        origin = {"method": self._method.name, "model": self._tally.model, "attempt": number}
+        conversation.meta = conversation.meta | origin
         if number == 0:
             self.first_prompts = attempt.prompts
         return conversation.identify(number), attempt.requests

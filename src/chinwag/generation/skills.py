@@ -30,8 +30,8 @@ _SIGNS = [
         r"|understand|worr\w+|proud|happy|sad|scar\w+|tough|hard|relie\w+|excit\w+|okay|wonderful|imagine)\b",
     )
 ]
-_SIGN_WEIGHTS = np.array([0.5, 0.4, 1.0])
-_MOST_SIGNS, _CONTEXT_WEIGHT = 2, 2.5
+_SIGN_WEIGHTS = np.array([0.25, 0.15, 0.7])
+_MOST_SIGNS, _CONTEXT_WEIGHT = 2, 3.0
 
 
 @dataclass
@@ -53,7 +53,7 @@ def skill_chances(text: str, contexts: list[list[str]]) -> Vectors:
         max((len(own & words) / (len(words) or 1) for words in map(set, map(stems, lines))), default=0)
         for lines in contexts
     ]
-    return softmax(np.float32(signs * _SIGN_WEIGHTS + _CONTEXT_WEIGHT * np.array(taken)))
+    return softmax((signs * _SIGN_WEIGHTS + _CONTEXT_WEIGHT * np.array(taken)).astype(np.float32))
 
 
 def _contexts_of(conversation: Conversation) -> tuple[str | None, list[Context]]:
@@ -92,21 +92,21 @@ def skill_stock(recipe: Recipe) -> Stock:
             raise InputError(f"{path} has no personas, passages or situations for --contexts.")
     found = [opening for corpus in corpora.values() for each in corpus if (opening := _opening_of(each))]
     given, known = given_seeds(recipe, OPENINGS), list(map(_opening_of, _built_in_conversations()))
-    library: dict[str, list[Context]] = {}
-    for skill in SKILLS:
-        own, usual = (
-            {
-                fingerprint(each): Context(**each)
-                for seed in seeds
-                if seed.get("skill") == skill
-                for each in seed.get("contexts", [])
-            }
-            for seeds in (found + (given or []), known)
-        )
-        library[skill] = list((own or usual).values())
-    if len(library["persona"]) < 2 or not any(seed.get("skill") == "persona" for seed in found + (given or [])):
+    own, usual_contexts = _library(found + (given or [])), _library(known)
+    library = {skill: own[skill] or usual_contexts[skill] for skill in SKILLS}
+    if len(library["persona"]) < 2:
         library["persona"] += _built_in_personas()
-    return Stock(given or found or known, extras=library)
+    # There are more built-in situations than other openings, and every skill should open as often.
+    usual = [seed for place, seed in enumerate(known) if seed["skill"] != "empathy" or place % 5 < 2]
+    return Stock(given or found or usual, extras=library)
+
+
+def _library(seeds: list[Json]) -> dict[str, list[Context]]:
+    distinct: dict[str, dict[str, Context]] = {skill: {} for skill in SKILLS}
+    for seed in seeds:
+        for context in seed.get("contexts", []):
+            distinct[seed["skill"]][fingerprint(context)] = Context(**context)
+    return {skill: list(contexts.values()) for skill, contexts in distinct.items()}
 
 
 def _built_in_conversations() -> Iterator[Conversation]:

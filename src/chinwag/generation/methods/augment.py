@@ -34,7 +34,7 @@ async def augment(attempt: Attempt) -> list[Turn]:
     source, wanted = corpus.dialogues[attempt.seed["dialogue"]], attempt.seed["turns"]
     record = attempt.record
     record.seed, record.extra = source.seed, source.extra
-    record.meta = {"strategy": attempt.recipe.strategy, "source": source.id}
+    record.meta = source.meta | {"strategy": attempt.recipe.strategy, "source": source.id}
     real = [replace(turn, extra=turn.extra | {"generated": False}) for turn in source.turns]
 
     async def next_turn(turns: list[Turn]) -> Turn:

@@ -1,6 +1,6 @@
 """BotsTalk (Kim et al., 2022): three agents propose each turn, and a moderator blends their skills."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -137,7 +137,8 @@ async def _moderate(
             return proposal
     if not consistent:
         raise Rejected("moderator", f"every proposal for {speaker} contradicts a context or repeats a turn")
-    return next((proposal for proposal in consistent if proposal.skill == active), consistent[0])
+    # None did what it was asked, so the best is labelled by what it does show.
+    return replace(consistent[0], skill=SKILLS[skill_chances(consistent[0].text, lines).argmax()], line="")
 
 
 def _ranked(attempt: Attempt, turns: list[Turn], proposals: list[_Proposal]) -> list[_Proposal]:

@@ -1,15 +1,15 @@
 """PersonaChatGen (Lee et al., 2022): two agents take turns, each seeing only its own persona."""
 
-from chinwag.formats.transcript import split_line
 from chinwag.generation.agents import Agent
 from chinwag.generation.attempt import Attempt
 from chinwag.generation.materials import Stock, built_in, turn_range
 from chinwag.generation.method import Method
 from chinwag.generation.profiles import new_profile, partner_of, profile_stock, seat
 from chinwag.generation.recipe import Recipe
+from chinwag.generation.script import parse_script
 from chinwag.records import Conversation, Turn
 
-_TURNS = 16
+_TURNS, _TURNS_A_SUBJECT = 16, 3
 _LABELS = ("Me", "Friend")
 
 
@@ -32,10 +32,10 @@ async def personachatgen(attempt: Attempt) -> list[Turn]:
     subjects = [attempt.random.sample(profile, len(profile)) for profile in profiles]
 
     async def next_turn(turns: list[Turn]) -> Turn:
-        side, exchange = len(turns) % 2, len(turns) // 2
-        is_new_subject = exchange % 2 == 0 and side == exchange // 2 % 2 and len(turns) < length - 2
-        subject = subjects[side][exchange // 4 % len(subjects[side])] if is_new_subject else ""
-        note = attempt.render("note", subject=subject, opens=not turns, closes=len(turns) == length - 1)
+        side, (lap, step) = len(turns) % 2, divmod(len(turns), _TURNS_A_SUBJECT)
+        left = length - len(turns)
+        subject = subjects[side][lap // 2 % len(subjects[side])] if step == 0 and left > 2 else ""
+        note = attempt.render("note", subject=subject, opens=not turns, asks=step == 1 and left > 2, closes=left == 1)
         return await agents[side].speak(attempt, turns, note)
 
     return await attempt.turn_by_turn(next_turn, length)
@@ -43,10 +43,9 @@ async def personachatgen(attempt: Attempt) -> list[Turn]:
 
 def _stock(recipe: Recipe) -> Stock:
     stock = profile_stock(recipe)
-    lines = built_in("personachatgen")["example"].splitlines()
-    stock.examples = [Conversation([turn for line in lines if (turn := split_line(line))])]
+    stock.examples = [Conversation(parse_script(built_in("personachatgen")["example"], list(_LABELS)))]
     return stock
 
 
 _PROMPTS = ["personachatgen", "profiles", "checks"]
-METHOD = Method("personachatgen", personachatgen, _stock, _PROMPTS, ["topics"], histories=2, temperature=0.8)
+METHOD = Method("personachatgen", personachatgen, _stock, _PROMPTS, ["topics"], histories=2, temperature=0.7)

@@ -5,21 +5,24 @@ from dataclasses import dataclass, field
 
 from chinwag.errors import InputError
 from chinwag.formats.documents import read_documents, text_or_file
-from chinwag.formats.transcript import split_line
 from chinwag.generation.agents import Agent
 from chinwag.generation.attempt import Attempt, Rejected
 from chinwag.generation.goals import GOALS, invent_goal, planned
-from chinwag.generation.materials import Stock, built_in, given_seeds, turn_range
+from chinwag.generation.materials import Stock, built_in, given_seeds
 from chinwag.generation.method import USUAL_FILTERS, Method
 from chinwag.generation.recipe import Recipe
+from chinwag.generation.script import parse_script
 from chinwag.records import Conversation, Turn
 from chinwag.search import Index
 
-_USUAL_TURNS = (6, 10)
+_USUAL_TURNS = (6, 8, 10)
 _IMPATIENT, _CHANGES_MIND, _TYPES_LOOSELY = 0.15, 0.35, 0.4
 _ENDING = re.compile(r"\s*[\[(]\s*(?:(?P<met>satisfied)|giving up)\s*[\])][\s.:]*", re.IGNORECASE)
 # The tag comes first, so that a small model's words agree with it.
 _EITHER_ENDING, _GIVING_UP = r"\[(satisfied|giving up)\] ", r"\[giving up\] "
+_ANNOUNCES_A_LIST = re.compile(
+    r"\b[Hh]ere(?:'s| is| are| it is)\b[^.!?]*[.!]$|\b[Hh]ere(?:'s| is| are) [^.!?]*(?:list|outline)"
+)
 # An assistant is shown all of the documents up to this many characters, and beyond it the passages nearest the goal.
 _ALL_SHOWN, _PASSAGES_SHOWN = 6000, 8
 
@@ -55,7 +58,7 @@ async def simulate(attempt: Attempt) -> list[Turn]:
     async def next_turn(turns: list[Turn]) -> Turn | None:
         message, is_answer = divmod(len(turns) - len(opening), 2)
         if is_answer:
-            return await bot.speak(attempt, turns)
+            return await _answer(attempt, bot, turns)
         if outcomes.get(message - 1) or message == len(steps):
             return None
         is_last = 0 < message == len(steps) - 1
@@ -77,10 +80,18 @@ async def simulate(attempt: Attempt) -> list[Turn]:
     return turns
 
 
+async def _answer(attempt: Attempt, bot: Agent, turns: list[Turn]) -> Turn:
+    turn = await bot.speak(attempt, turns)
+    # The embedded engine holds a turn to one paragraph, so a list that it announces never comes.
+    if attempt.workshop.askers["assistant"].card.is_free and _ANNOUNCES_A_LIST.search(turn.text):
+        raise Rejected("cut-off", "the assistant announces a list and stops", reply=turn.text)
+    return turn
+
+
 def _steps(attempt: Attempt, gives_up: bool) -> list[str]:
     """The prompt that directs each of the user's messages."""
-    random, lengths = attempt.random, turn_range(attempt.recipe, *_USUAL_TURNS)
-    most = lengths[-1] if attempt.recipe.max_turns else random.choice(lengths)
+    random = attempt.random
+    most = attempt.recipe.max_turns or random.choice(_USUAL_TURNS)
     count = max(1, most // 2, -(-(attempt.recipe.min_turns or 0) // 2))
     middle = (random.sample(["detail", "follow_up", "doubt"], 3) * count)[: max(0, count - 2)]
     if middle and gives_up:
@@ -97,7 +108,8 @@ async def _system_prompt(attempt: Attempt, role: str | None, passages: list[str]
     if sum(map(len, passages)) > _ALL_SHOWN:
         index = await attempt.once("documents", _index)
         passages = [passages[place] for place in sorted(index.best(attempt.seed["goal"], _PASSAGES_SHOWN))]
-    return attempt.render("assistant", role=role, subject=attempt.recipe.subject, passages=passages)
+    is_brief = attempt.workshop.askers["assistant"].card.is_free
+    return attempt.render("assistant", is_brief=is_brief, role=role, subject=attempt.recipe.subject, passages=passages)
 
 
 async def _index(attempt: Attempt) -> Index:
@@ -120,9 +132,9 @@ def _stock(recipe: Recipe) -> Stock:
     elif seeds is None:
         known = data["assistants"][: 1 if recipe.assistant_url else None]
         seeds = [{"goal": goal, "system": each["system"]} for each in known for goal in each["goals"]]
-    examples = [[turn for line in text.splitlines() if (turn := split_line(line))] for text in data["examples"]]
+    examples = [Conversation(parse_script(text, ["User", "Assistant"])) for text in data["examples"]]
     instructions = list({assistant.system or "", *(seed.get("system", "") for seed in seeds)})
-    return planned(Stock(seeds, list(map(Conversation, examples)), assistant, instructions), recipe)
+    return planned(Stock(seeds, examples, assistant, instructions), recipe)
 
 
 _TAKES = ["subject", "system", "assistant_model", "assistant_url", "assistant_key_env", "outcomes"]

@@ -1,7 +1,6 @@
 """SODA (Kim et al., 2023): a commonsense triple becomes a sentence, then a narrative, then a dialogue."""
 
 import re
-from collections.abc import Callable
 
 from chinwag.filters.roles import is_a_thing
 from chinwag.formats.seeds import read_seeds
@@ -10,10 +9,10 @@ from chinwag.formats.triples import TRIPLES
 from chinwag.generation.attempt import Attempt, Rejected
 from chinwag.generation.checks import entailed, says_yes
 from chinwag.generation.literal import inference_sentence, literal, people_in, with_names
-from chinwag.generation.materials import DATA, Stock, built_in, foreign_language, given_seeds, turn_range
+from chinwag.generation.materials import DATA, Stock, built_in, given_seeds, turn_range
 from chinwag.generation.method import USUAL_FILTERS, Method
 from chinwag.generation.recipe import Recipe
-from chinwag.generation.script import turn_pattern
+from chinwag.generation.script import parse_script, turn_pattern
 from chinwag.models.request import Message
 from chinwag.records import Conversation, Json, Turn
 from chinwag.text import sentences, stems
@@ -36,7 +35,7 @@ async def soda(attempt: Attempt) -> list[Turn]:
     speakers = seed["speakers"] = [names["X"], names.get("Y") or await _listener(attempt, names["X"])]
 
     turns = turn_range(attempt.recipe, *_USUAL_TURNS)
-    prompt = _few_shot(attempt, "dialogue", lambda example: example["dialogue"].strip())
+    prompt = attempt.few_shot("dialogue", _examples()[:_DIALOGUE_SHOTS], "dialogue")
     written = await attempt.whole_dialogue(prompt, speakers, turns)
     if len(written) < turns[0]:
         prompt += [Message("assistant", script(written)), Message("user", attempt.render("continuation"))]
@@ -51,7 +50,7 @@ async def soda(attempt: Attempt) -> list[Turn]:
 
 async def _narrative(attempt: Attempt) -> str:
     """Longer narratives drift from the triple, so they are drawn again, as are echoes."""
-    prompt = _few_shot(attempt, "narrative", lambda example: example["narrative"])
+    prompt = attempt.few_shot("narrative", _examples(), "narrative")
     too_long: list[str] = []
     for _ in range(_NARRATIVE_TRIES):
         text = " ".join((await attempt.ask(prompt, turn_pattern("", _MOST_SENTENCES), 120)).split())
@@ -80,34 +79,29 @@ async def _check_commonsense(attempt: Attempt, event: str, inference: str) -> No
 
 
 async def _listener(attempt: Attempt, speaker: str) -> str:
-    prompt = _few_shot(attempt, "listener", lambda example: example["speakers"][1], speakers=[speaker])
-    answer = await attempt.ask(prompt, r"[A-Z][a-z]+( [a-z]+)?", 16)
-    name = re.sub(rf"^(?:(?:an?|the|his|her|their|{speaker}['’]s) )+|\W+$", "", answer.strip("*\"' "), flags=re.I)
-    name = name[:1].upper() + name[1:]
-    if name == speaker or not (line := split_line(f"{name}: hello")) or line.speaker != name:
-        # A friend fits any story, and is better than paying for another narrative.
-        return "Friend"
+    """Asked a second time, the embedded engine must pick one of the known roles."""
     data = built_in("soda")
-    is_known = name in data["names"] or name.split()[-1].lower() in data["roles"]
-    if is_a_thing(name) or not (is_known or await says_yes(attempt, "is_person", name=name)):
-        raise Rejected("non-human", f'the second speaker, "{name}", is not a person')
-    return name
+    prompt = attempt.few_shot("listener", _examples(), "listener", speakers=[speaker])
+    for pattern in (r"[A-Z][a-z]+( [a-z]+)?", "|".join(map(str.capitalize, data["roles"]))):
+        answer = (await attempt.ask(prompt, pattern, 16)).strip("*\"' ")
+        name = re.sub(rf"^(?:(?:an?|the|his|her|their|{speaker}['’]s) )+|\W+$", "", answer, flags=re.IGNORECASE)
+        name = name[:1].upper() + name[1:]
+        if name == speaker or not (line := split_line(f"{name}: hello")) or line.speaker != name:
+            # A friend fits any story, and is better than paying for another narrative.
+            return "Friend"
+        is_known = name in data["names"] or name.split()[-1].lower() in data["roles"]
+        if is_known or (not is_a_thing(name) and await says_yes(attempt, "is_person", name=name)):
+            return name
+    raise Rejected("non-human", f'the second speaker, "{name}", is not a person')
 
 
-def _few_shot(attempt: Attempt, prompt: str, answer: Callable[[Json], str], **values: object) -> list[Message]:
-    messages = [Message("system", attempt.render(f"{prompt}_system"))]
-    for example in built_in("soda")["examples"][: _DIALOGUE_SHOTS if prompt == "dialogue" else None]:
-        language = "English" * bool(foreign_language(attempt.seed))
-        question = attempt.render(prompt, **example, language=language)
-        messages += [Message("user", question), Message("assistant", answer(example))]
-    return [*messages, Message("user", attempt.render(prompt, **values))]
+def _examples() -> list[Json]:
+    return [example | {"listener": example["speakers"][1]} for example in built_in("soda")["examples"]]
 
 
 def _stock(recipe: Recipe) -> Stock:
-    scripts = [
-        example["dialogue"].strip().splitlines() for example in built_in("soda")["examples"] if "dialogue" in example
-    ]
-    examples = [Conversation([turn for line in lines if (turn := split_line(line))]) for lines in scripts]
+    shown = _examples()[:_DIALOGUE_SHOTS]
+    examples = [Conversation(parse_script(example["dialogue"], example["speakers"])) for example in shown]
     return Stock(given_seeds(recipe, TRIPLES) or read_seeds(DATA / "triples.tsv", TRIPLES), examples)
 
 
