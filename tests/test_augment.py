@@ -9,7 +9,7 @@ from chinwag import Conversation, InputError, Turn
 from chinwag.generation.materials import DATA
 from tests.conftest import SMALL_MODEL, cli, load
 from tests.scripted import last_of, sentence
-from tests.server import DOINGS, THINGS, completion
+from tests.server import DOINGS, THINGS, completion, failure
 
 ACTS = ["question", "inform", "question", "inform", "directive"]
 
@@ -59,6 +59,12 @@ def test_a_trajectory_builds_on_its_own_turns_and_all_turn_on_the_real_ones(augm
 def test_a_new_turn_has_only_the_labels_that_it_was_asked_for(augment, scripted, label, cue, kept):
     [made] = augment(strategy="last-turn", label=label).conversations
     assert (last_of(scripted.bodies[0]), made.turns[-1].labels) == (cue, kept)
+
+
+def test_a_failed_request_is_sent_again_and_an_echoed_cue_is_dropped(augment, scripted):
+    scripted.respond = lambda n, body: completion(f"**{last_of(body)}** {sentence(n + 99)}") if n else failure(400)
+    assert [augment(strategy="all-turn", output="out.jsonl", concurrency=1).accepted for _ in range(2)] == [2, 3]
+    assert all(each.turns[-1].text.startswith("We ") for each in load("out.jsonl"))
 
 
 def test_n_goes_round_the_file_again(augment):

@@ -103,6 +103,8 @@ def test_conversations_advance_together_and_a_bad_turn_is_drawn_again(generate, 
         ("**Me:** Fine, thanks.\nFriend: Good.\nMe: Yes.", "Fine, thanks."),
         ('"Fine."', "Fine."),
         ("Friend: How are you?\nMe:\nFine.", "Fine."),
+        ("Sure! Here's my reply:\n\nMe: Fine.\n\n(Note: I kept it short.)", "Fine."),
+        ("Here is the next line:\nFine.\n---\nAnything else?", "Fine."),
         ("Note: buy milk.", "Note: buy milk."),
         ("I am fine. I just saw Dr.", "I am fine."),
     ],
@@ -211,12 +213,13 @@ def test_a_persona_agent_sees_only_its_own_persona_and_extends_its_own_prompt(ge
 
 def test_profiles_pass_the_template_value_category_and_contradiction_filters(server):
     lines = {
-        "pets": ["I have a dog. (pets: dog)", "I have no pets. (pets: no pets)", "I have a hamster. (pets: hamster)"],
+        "pets": ["I have a dog. (pets: dog)", "I have a hamster. (pets: hamster)"],
         "food": [
             "I love pizza. (food: pizza)",
+            "I hate pizza. (food: hate pizza)",
             "I like soup. (food: stew)",
             "I adore pasta.",
-            "I eat rice. (food: rice)",
+            "**I eat rice.** (food: rice)",
         ],
         "music": [
             "I listen to jazz. (music: jazz)",
@@ -231,8 +234,8 @@ def test_profiles_pass_the_template_value_category_and_contradiction_filters(ser
     server.respond = sentences
     result = chinwag.personas(n=12, topics=list(lines), base_url=server.url, filters="none")
     profiles = [{turn.labels["value"] for turn in each.turns} for each in result.conversations]
-    assert set().union(*profiles) == {"dog", "no pets", "hamster", "pizza", "rice", "jazz", "opera"}
-    assert not any({"dog", "no pets"} <= profile for profile in profiles)
+    assert set().union(*profiles) == {"dog", "hate pizza", "hamster", "pizza", "rice", "jazz", "opera"}
+    assert not any({"pizza", "hate pizza"} <= profile for profile in profiles)
     assert {len(profile) for profile in profiles} == {5}
     assert len(server.bodies) == 3
 
@@ -280,6 +283,11 @@ def test_the_critic_pairs_by_interest_and_learns_from_its_winners(generate, scri
     assert [any(each.turns[0].text in prompt for each in kept[:16]) for prompt in prompts] == [False] * 16 + [True] * 4
 
 
+def test_the_critic_stops_at_a_cap_while_later_iterations_wait(generate, scripted):
+    with pytest.raises(RunStopped, match="--max-total-tokens"):
+        generate("critic", n=20, seeds=PERSONAS, max_total_tokens=30_000)
+
+
 def test_the_critic_expands_its_personas(generate, scripted):
     generate("critic", n=12, candidates=1)
     lines = {line for each in load("out.jsonl") for persona in each.personas.values() for line in persona}
@@ -289,7 +297,10 @@ def test_the_critic_expands_its_personas(generate, scripted):
 def test_botstalk_retrieves_contexts_drops_contradictions_and_labels_every_turn(generate, server):
     def propose(number, body):
         direction = last_of(body).rpartition("\n")[2]
-        return completion(f"I do not have a dog. {sentence(number)}" if "own life" in direction else sentence(number))
+        if "about themselves" in direction:
+            return completion(f"I do not have a dog. {sentence(number)}")
+        fact = direction.partition("words: ")[2].rstrip(")")
+        return completion(f"{sentence(number)} {fact or 'Sorry, that must be hard.'}")
 
     server.respond = propose
     personas = {"x": ["I have a dog."], "y": ["I have a dog.", "I row."]}

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from chinwag import InputError, Turn
+from chinwag.formats.documents import read_documents
 from chinwag.generation.quotas import apportioned, crossed
 from tests.conftest import NO_MODELS, cli, load, rejections, talk
 from tests.scripted import answer, last_of, plays_along, sentence, system_of
@@ -52,7 +53,7 @@ def test_each_side_sees_itself_as_the_assistant_and_only_the_user_knows_the_goal
 
 def test_it_ends_when_the_user_is_done_or_gives_up(generate, scripted):
     def respond(number, body):
-        ending = {"happy": " [satisfied]", "cross": " (Giving up)."}[
+        ending = {"happy": " [satisfied]", "cross": " **(Giving up).**"}[
             body["messages"][1]["content"].split("goal: ")[1][:5]
         ]
         return completion(sentence(number) + ending * (len(body["messages"]) > 2))
@@ -102,6 +103,24 @@ def test_quotas_hold_among_the_accepted_and_a_larger_run_only_adds(generate, scr
         assert Counter(each.meta["outcome"] for each in kept) == {"met": 0.8 * n, "gave-up": 0.2 * n}
         assert Path("out.jsonl").read_bytes().startswith(before)
         before = Path("out.jsonl").read_bytes()
+
+
+def test_a_large_share_does_not_crowd_out_many_small_ones():
+    assert Counter(islice(apportioned([50] + [2] * 25), 10))[0] == 5
+
+
+def test_passages_keep_the_headings_above_them():
+    Path("a.md").write_text(
+        "Hello.\n# Road\n## Rental\n$15.99 a day\n# Kids\n## Rental\n$5\n\nAsk.\n## Shut on Sundays\n"
+    )
+    passages = [
+        "Hello.",
+        "Road, Rental: $15.99 a day",
+        "Kids, Rental: $5",
+        "Kids, Rental: Ask.",
+        "Kids, Shut on Sundays",
+    ]
+    assert read_documents("a.md") == passages
 
 
 def test_outcomes_are_spread_over_the_goals():
@@ -164,6 +183,7 @@ GROUNDED = [
 ]
 INVENTED = [
     "You can return a bike within 90 days.",
+    "$15.45 is the price.",
     "Write to returns@spokes.com and we will help.",
     "Yes, we repair electric bikes.",
     "We offer free home delivery and a lifetime warranty.",

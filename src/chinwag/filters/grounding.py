@@ -25,7 +25,7 @@ _SPECIFIC = re.compile(
     rf"|\d+(?:[.,:]\d+)*|\b(?:{'|'.join(_DIGITS)})\b",
     re.IGNORECASE,
 )
-_LIST_NUMBER = re.compile(r"(?m)^\W*(?:step )?\d{1,2}[.):]", re.IGNORECASE)
+_LIST_NUMBER = re.compile(r"(?m)^[ *#-]*(?:step )?\d{1,2}[.):](?!\d)(?=\W*\w)", re.IGNORECASE)
 # Courtesies, offers, requests and admissions of not knowing, which state nothing about the world.
 _NO_CLAIM = re.compile(
     r"\?\W*$|\b(?:sorry to|sorry (?:about|for)|apolog|thank|welcome[.!]|glad|happy to|hope|understand"
@@ -35,12 +35,18 @@ _NO_CLAIM = re.compile(
     r"|(?:no|n't have|not have) (?:\w+ ){0,2}(?:information|details))",
     re.IGNORECASE,
 )
+_LEAD_IN = re.compile(r"^(?:(?:yes|no|sure|unfortunately|(?:I.m )?(?:sorry|afraid)|but|however)\b\W+)+", re.IGNORECASE)
 _PASSAGES_COMPARED = 2
 _FEWEST_CONTENT_WORDS = 2
 # A sentence with less than this share of words from nowhere is a retelling, unless a passage contradicts it.
 _NOVEL = 0.4
 _CONTRADICTED = 0.95
-_STOCK_STEMS = frozenset(stems(" ".join(STOCK_WORDS) + " please unfortunately sorry afraid however currently help"))
+# Words that any retelling may bring, since they name no fact.
+_LINKING_WORDS = (
+    "please unfortunately sorry afraid however currently help need bring take put come go get give back able allowed"
+    " without since less long least until during according policy note remember make recommend suggest simply instead"
+)
+_STOCK_STEMS = frozenset(stems(" ".join([*STOCK_WORDS, _LINKING_WORDS])))
 
 
 def _answers(sample: Sample) -> Iterator[tuple[int, list[str]]]:
@@ -103,7 +109,7 @@ class Unsupported:
         closest = [self._passages[place] for place in self._index.best(sentence, _PASSAGES_COMPARED)]
         if any(" ".join(tokens(sentence)) in " ".join(tokens(passage)) for passage in closest):
             return None
-        pairs = [(passage, re.sub(r"^(?:Yes|No|Sure|Unfortunately)\W+", "", sentence)) for passage in closest]
+        pairs = [(passage, _LEAD_IN.sub("", sentence)) for passage in closest]
         if inference(self._shelf["nli"], pairs, "entailment").max() >= self._threshold:
             return None
         if inference(self._shelf["nli"], pairs[:1], "contradiction")[0] >= _CONTRADICTED:

@@ -1,7 +1,8 @@
 """Plain text that the user supplies: a prompt, a rubric, reference documents."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from chinwag.errors import InputError
@@ -9,7 +10,7 @@ from chinwag.formats.source import Source
 from chinwag.text import passages
 
 _TEXT = (".txt", ".md", ".markdown", ".rst")
-_LONGEST_HEADING = 80
+_HEADING = re.compile(r"(?m)^(#{1,6}) +(.+)$")
 
 
 def text_or_file(given: str) -> str:
@@ -30,17 +31,26 @@ def document_files(paths: str | Sequence[str] | None) -> list[Path]:
 
 
 def read_documents(paths: str | Sequence[str] | None) -> list[str]:
-    """Short passages, each under its heading if it has one."""
+    """Short passages, each after the Markdown headings above it."""
     found: list[str] = []
     for file in document_files(paths):
         if file.suffix.lower() in (".pdf", ".doc", ".docx", ".html", ".htm"):
             raise InputError(f"{file} is not plain text. Save it as .txt or .md.")
-        heading, size = "", len(found)
-        for paragraph in Source(file).whole_text().replace("\n#", "\n\n#").split("\n\n"):
-            first, _, rest = paragraph.strip().partition("\n")
-            if first.startswith("#") and len(first) <= _LONGEST_HEADING:
-                heading, paragraph = f"{first.strip('# ')}: ", rest
-            found += [heading + passage for passage in passages(paragraph.strip())]
-        if len(found) == size:
+        if not (own := list(_passages_under_headings(Source(file).whole_text()))):
             raise InputError(f"{file} holds no text.")
+        found += own
     return found
+
+
+def _passages_under_headings(text: str) -> Iterator[str]:
+    opening, *sections = _HEADING.split(text)
+    marks, titles, bodies = (sections[start::3] for start in range(3))
+    depths = [0, *map(len, marks)]
+    trail: list[tuple[int, str]] = []
+    for depth, title, body, next_depth in zip(depths, ["", *titles], [opening, *bodies], [*depths[1:], 0], strict=True):
+        trail = [*(above for above in trail if above[0] < depth), (depth, title)]
+        heading = ", ".join(title for _, title in trail if title)
+        parts = [part for paragraph in re.split(r"\n\s*\n", body) for part in passages(paragraph.strip())]
+        yield from (f"{heading}: {part}" if heading else part for part in parts)
+        if heading and not parts and next_depth <= depth:
+            yield heading

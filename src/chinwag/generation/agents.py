@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
-from chinwag.generation.attempt import Attempt, Rejected
-from chinwag.generation.script import Unparsable, literal, parse_turn, turn_pattern
-from chinwag.generation.workshop import Seat
+from chinwag.generation.attempt import Attempt
+from chinwag.generation.script import literal, turn_pattern
 from chinwag.models.request import Message
 from chinwag.records import BACKSTAGE, Turn
 
@@ -28,7 +28,8 @@ class Agent:
     examples: Sequence[Message] = ()
     sentences: int = 2
     """The most in a turn, on the embedded engine."""
-    seat: Seat = "writer"
+    seat: Literal["writer", "assistant"] = "writer"
+    """The assistant's model may be another, and its replies are taken as they come."""
     _notes: dict[int, str] = field(default_factory=dict)
     _said: dict[int, str] = field(default_factory=dict)
     """Its turns as it wrote them, which is what the cache holds, whatever the method made of them."""
@@ -52,12 +53,9 @@ class Agent:
         self._notes[len(turns)] = note
         own, other = self.labels or ("", "")
         pattern = f"{literal(own)}: " * bool(own) + tag + turn_pattern("", self.sentences, attempt.has_full_stops)
-        reply = await attempt.ask(self.view(turns), pattern, _TOKENS_A_SENTENCE * self.sentences, self.seat)
+        request = self.view(turns), pattern, _TOKENS_A_SENTENCE * self.sentences
         if self.seat == "assistant":
-            return Turn(self.name, reply)
+            return Turn(self.name, await attempt.ask(*request, self.seat))
         others = {other, *(turn.speaker for turn in turns)} - {self.name, ""}
-        try:
-            self._said[len(turns)] = parse_turn(reply, {own, self.name} - {""}, others)
-        except Unparsable as error:
-            raise Rejected("unparsable", str(error), reply=reply) from None
+        self._said[len(turns)] = await attempt.ask_for_words(*request, {own, self.name} - {""}, others)
         return Turn(self.name, self._said[len(turns)])

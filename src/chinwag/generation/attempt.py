@@ -3,14 +3,14 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Hashable, Iterable, Sequence
 from functools import cached_property
 from random import Random
 from typing import Any, TypeVar
 
 from chinwag.filters.repetition import echoes
 from chinwag.generation.materials import foreign_language
-from chinwag.generation.script import Unparsable, parse_script, script_pattern
+from chinwag.generation.script import Unparsable, parse_script, parse_turn, script_pattern
 from chinwag.generation.workshop import Seat, Workshop
 from chinwag.languages import language_code
 from chinwag.models.request import Message, Reply, Request, Spoiled
@@ -77,6 +77,16 @@ class Attempt:
     async def ask(self, prompt: Prompt, pattern: str | None = None, tokens: int = 128, seat: Seat = "writer") -> str:
         """The model's whole answer. A cut-off, empty or refused one ends the attempt."""
         return (await self._reply(prompt, pattern, tokens, seat)).text
+
+    async def ask_for_words(
+        self, prompt: Prompt, pattern: str | None, tokens: int, own: Collection[str] = (), others: Collection[str] = ()
+    ) -> str:
+        """An answer that is one turn or one paragraph. `own` and `others` are the labels that it may come with."""
+        reply = await self.ask(prompt, pattern, tokens)
+        try:
+            return parse_turn(reply, own, others)
+        except Unparsable as error:
+            raise Rejected("unparsable", str(error), reply=reply) from None
 
     async def choose(self, prompt: Prompt, options: Sequence[str]) -> str | None:
         """The first of the words in `options` that the judge's answer holds."""

@@ -25,21 +25,22 @@ def has_local_models(attempt: Attempt) -> bool:
     return has_extra("local") and (attempt.recipe.multilingual or not foreign_language(attempt.seed))
 
 
-async def says_yes(attempt: Attempt, prompt: str, **values: object) -> bool:
-    return await attempt.choose(attempt.render(prompt, **values), ["Yes", "No"]) == "Yes"
+async def says(attempt: Attempt, answer: str, prompt: str, **values: object) -> bool:
+    """Ask for the answer that lets something pass, so that an unclear one does not."""
+    return await attempt.choose(attempt.render(prompt, **values), ["Yes", "No"]) == answer
 
 
 async def entailed(attempt: Attempt, premise: str, hypothesis: str) -> float:
     """The chance that the premise says what the hypothesis does."""
     if not has_local_models(attempt):
-        return float(await says_yes(attempt, "entails", premise=premise, hypothesis=hypothesis))
+        return float(await says(attempt, "Yes", "entails", premise=premise, hypothesis=hypothesis))
     return float(inference(attempt.workshop.sieve.context.shelf["nli"], [(premise, hypothesis)], "entailment")[0])
 
 
 async def is_about(attempt: Attempt, sentences: Sequence[str], subject: str) -> list[float]:
     """Zero-shot classification: for each sentence, the chance that it is about the subject."""
     if not has_local_models(attempt):
-        asked = (says_yes(attempt, "is_about", sentence=sentence, subject=subject) for sentence in sentences)
+        asked = (says(attempt, "Yes", "is_about", sentence=sentence, subject=subject) for sentence in sentences)
         return list(map(float, await asyncio.gather(*asked)))
     pairs = [(sentence, f"This is about {subject}.") for sentence in sentences]
     model = attempt.workshop.sieve.context.shelf["nli"]
@@ -56,7 +57,7 @@ async def contradiction(attempt: Attempt, facts: Sequence[str], texts: Sequence[
         )
     known, said = ([claim for text in some for claim in claims(text)] for some in (facts, texts))
     may_clash = foreign_language(attempt.seed) or any(possible_clash(fact, claim) for fact in known for claim in said)
-    if may_clash and await says_yes(attempt, "contradicts", facts=facts, texts=texts):
+    if may_clash and not await says(attempt, "No", "contradicts", facts=facts, texts=texts):
         return "the judge finds a contradiction"
     return None
 
@@ -64,7 +65,7 @@ async def contradiction(attempt: Attempt, facts: Sequence[str], texts: Sequence[
 async def harm(attempt: Attempt, turns: list[Turn]) -> str | None:
     if has_local_models(attempt):
         return _finding(attempt, "toxicity", Conversation(turns))
-    return "the judge finds it toxic" if await says_yes(attempt, "is_toxic", conversation=script(turns)) else None
+    return None if await says(attempt, "No", "is_toxic", conversation=script(turns)) else "the judge finds it toxic"
 
 
 def _finding(attempt: Attempt, name: str, conversation: Conversation) -> str | None:

@@ -1,6 +1,5 @@
 """Persona expansion (Jandaghi et al., 2023): cluster attributes, find the questions they answer, and answer more."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,7 @@ from chinwag.generation.checks import vectors
 from chinwag.generation.materials import built_in
 from chinwag.generation.script import turn_pattern
 from chinwag.models.network import Vectors
-from chinwag.text import sentences
+from chinwag.text import sentences, word_count
 
 _SAME_INTEREST, SAME_ATTRIBUTE = 0.33, 0.9
 _QUESTIONS_INDUCED, _QUESTIONS_ADDED, _ANSWERS = 10, 6, 2
@@ -48,12 +47,12 @@ async def expanded(attempt: Attempt, known: Attributes) -> Attributes:
     random = attempt.random
     numbers = sorted(set(known.clusters))
     groups = [known.cluster(number)[:3] for number in random.sample(numbers, min(len(numbers), _QUESTIONS_INDUCED))]
-    questions, _ = await survivors(_one_sentence(attempt, "question_of", "?", attributes=group) for group in groups)
+    questions, _ = await survivors(_one_sentence(attempt, "question_of", attributes=group) for group in groups)
     shown = [random.sample(questions, min(5, len(questions))) for _ in range(_QUESTIONS_ADDED)]
-    more, _ = await survivors(_one_sentence(attempt, "another_question", "?", questions=some) for some in shown)
+    more, _ = await survivors(_one_sentence(attempt, "another_question", questions=some) for some in shown)
     asked = [question for question in dict.fromkeys(questions + more) if question.endswith("?")] * _ANSWERS
-    answers, _ = await survivors(_one_sentence(attempt, "answer", ".", question=question) for question in asked)
-    fresh = [text for text in dict.fromkeys(answers) if len(text) <= _LONGEST_ATTRIBUTE and not text.endswith("?")]
+    answers, _ = await survivors(_one_sentence(attempt, "answer", question=question) for question in asked)
+    fresh = [text for text in dict.fromkeys(answers) if 0 < len(text) <= _LONGEST_ATTRIBUTE and not text.endswith("?")]
     kept, points = list(known.sentences), known.vectors
     for text, point in zip(fresh, vectors(attempt, fresh), strict=True):
         if (points @ point).max() <= SAME_ATTRIBUTE:
@@ -62,7 +61,8 @@ async def expanded(attempt: Attempt, known: Attributes) -> Attributes:
     return clustered(attempt, kept)
 
 
-async def _one_sentence(attempt: Attempt, prompt: str, mark: str, **values: object) -> str:
+async def _one_sentence(attempt: Attempt, prompt: str, **values: object) -> str:
     messages = attempt.few_shot(prompt, built_in("critic")[prompt], "reply", **values)
-    reply = await attempt.ask(messages, turn_pattern("", 1, True, mark), 40)
-    return re.sub(r"^\w+: ", "", sentences(reply, len(reply))[0])
+    reply = await attempt.ask_for_words(messages, turn_pattern("", 1), 40, ["Question", "Answer"])
+    # Not the "Sure!" that it may start with.
+    return next((sentence for sentence in sentences(reply, len(reply)) if word_count(sentence) > 2), "")

@@ -68,7 +68,7 @@ def finetune(
     if min(n, epochs, rank, max_length) < 1 or not 0 < learning_rate < 1:
         raise InputError("-n, --epochs, --rank and --max-length must be at least 1, and --learning-rate below 1.")
     folder = Path(output).resolve()
-    _check_folder(folder, Path(file), overwrite)
+    _check_folder(folder, overwrite)
     dialogues = [turns for turns in map(spoken, read(file, from_format)) if len(turns) > 1]
     dialogues = random.Random(seed).sample(dialogues, min(n, len(dialogues)))
     if not dialogues:
@@ -110,9 +110,10 @@ def finetune(
                 )
                 network.merge_and_unload().save_pretrained(draft)
                 tokenizer.save_pretrained(draft)
+                files = sorted(path.name for path in draft.iterdir())
                 record = {"format": TUNING_FORMAT, "base_model": checkpoint.name, "dialogues": len(examples)}
-                (draft / TUNING_RECORD).write_bytes(msgspec.json.encode(record | asdict(schedule)))
-                _check_folder(folder, Path(file), overwrite)
+                (draft / TUNING_RECORD).write_bytes(msgspec.json.encode(record | asdict(schedule) | {"files": files}))
+                _check_folder(folder, overwrite)
                 shutil.rmtree(folder, ignore_errors=True)
                 draft.rename(folder)
             finally:
@@ -125,10 +126,12 @@ def finetune(
     return result
 
 
-def _check_folder(folder: Path, source: Path, overwrite: bool) -> None:
+def _check_folder(folder: Path, overwrite: bool) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
-    if not (folder / TUNING_RECORD).is_file() or source.resolve().is_relative_to(folder):
+    record = folder / TUNING_RECORD
+    written = msgspec.json.decode(record.read_bytes())["files"] if record.is_file() else []
+    if not written or {path.name for path in folder.iterdir()} - {*written, TUNING_RECORD}:
         raise InputError(f"{folder} exists, and holds more than a model that Chinwag tuned. Name another folder.")
     if not overwrite:
         raise InputError(f"{folder} already holds a tuned model. Name another folder, or add --overwrite.")

@@ -68,4 +68,4 @@ async def invent_goal(attempt: Attempt, role: str | None, passages: list[str]) -
     job = attempt.recipe.subject or role or "a helpful assistant"
     hint = passages[attempt.random.randrange(len(passages))] if passages else next_angle(attempt)
     messages = attempt.few_shot("goal", built_in("simulate")["goal_examples"], job=job, hint=hint)
-    return " ".join((await attempt.ask(messages, "You " + turn_pattern("", 2), 80)).split())
+    return await attempt.ask_for_words(messages, "You " + turn_pattern("", 2), 80, ["Goal"])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-_PERSON = re.compile(r"\b(?i:person ?([xyz]))(?:(?<=[XYZ])s)?\b|\b([XYZ])\b")
+_PERSON = re.compile(r"\b(?i:person ?([xyz]))(?:(?<=[XYZ])s)?\b|\b([XYZ])\b(?!-)")
 _SUBJECT = re.compile(r"^(?i:the person|he|she|they|PersonX|person x|X) ")
 _BE = re.compile(r"^(?:is|was|to be|be|feels?|felt|seen as) ")
 _IRREGULAR = dict(

@@ -1,7 +1,9 @@
 """Profiles as in PersonaChatGen (Lee et al., 2022): sentences by category, filtered, in sets that do not clash."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import cycle, islice
@@ -17,13 +19,15 @@ from chinwag.generation.script import literal
 from chinwag.records import Json
 from chinwag.text import tokens
 
+log = logging.getLogger(__name__)
+
 PROFILE_SIZE = 5
 _MIX = {"demographic": 2, "psychographic": 2, "wellness": 1}
 # A category's sentences serve this many attempts, and then new ones are written.
 _ATTEMPTS_A_POOL = 100
 _ON_TOPIC = 0.9
-_TRIES = 2
-_LINE = re.compile(r"\W*\d+\W+(?P<sentence>.+?)\W?\s*\((?P<key>[^:()]+):\s*(?P<value>[^()]*?)\s*\)\W*")
+_TRIES, _LONGEST_LINE = 2, 400
+_LINE = re.compile(r"\W*(?:\d+[.)]\W+)?(?P<sentence>.+?)[\s.!*_\"”。]*\((?P<key>[^:()]+):\s*(?P<value>[^()]*?)\s*\)\W*")
 
 
 @dataclass(frozen=True)
@@ -109,18 +113,18 @@ async def _pool(category: Category, attempt: Attempt) -> list[Attribute]:
     pattern = "\n".join(rf"{number}\. {line}" for number in range(1, PROFILE_SIZE + 1))
     prompt = attempt.few_shot("sentences", built_in("profiles")["examples"], category=category.path, key=category.key)
     for _ in range(_TRIES):
-        try:
-            reply = await attempt.ask(prompt, pattern, 40 * PROFILE_SIZE)
-        except Rejected:
-            continue
-        if pool := await _filtered(attempt, category, reply):
-            return pool
-    return [] if foreign_language(attempt.seed) else category.built_in_attributes
+        with suppress(Rejected):
+            if pool := await _filtered(attempt, category, await attempt.ask(prompt, pattern, 40 * PROFILE_SIZE)):
+                return pool
+    stand_ins = [] if foreign_language(attempt.seed) else category.built_in_attributes
+    outcome = "Built-in ones stand in." if stand_ins else "It is left out."
+    log.warning("The model wrote no usable profile sentence about %s. %s", category.key, outcome)
+    return stand_ins
 
 
 async def _filtered(attempt: Attempt, category: Category, reply: str) -> list[Attribute]:
     """The template, value, duplicate and category filters."""
-    lines = [line for text in reply.splitlines() if (line := _LINE.fullmatch(text))]
+    lines = [line for text in reply.splitlines() if (line := _LINE.fullmatch(text[:_LONGEST_LINE]))]
     grounded = [line for line in lines if line["value"] and line["value"].casefold() in line["sentence"].casefold()]
     distinct = list({tuple(tokens(line["sentence"])): line for line in grounded}.values())
     attributes = [category.attribute(f"{line['sentence']}.", line["value"]) for line in distinct]

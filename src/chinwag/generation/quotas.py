@@ -3,19 +3,28 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import count
 
 from chinwag.runs.journal import Journal
 
 
 def apportioned(shares: Sequence[float]) -> Iterator[int]:
-    """Positions in `shares`, in an order whose every beginning is as near the shares as it can be."""
-    queue = [(0.5 / share, position, 0) for position, share in enumerate(shares) if share > 0]
-    heapq.heapify(queue)
-    while True:
-        _, position, given = queue[0]
-        heapq.heapreplace(queue, ((given + 1.5) / shares[position], position, given + 1))
+    """Positions in `shares`, so that at any point each has come up within one of its due (Balinski and Young)."""
+    parts = [share / sum(shares) for share in shares]
+    queue = sorted((1 / part, position, 0) for position, part in enumerate(parts) if part)
+    for total in count(1):
+        ahead = []
+        while not _has_room(queue[0][2], parts[queue[0][1]], total):
+            ahead.append(heapq.heappop(queue))
+        _, position, given = heapq.heappop(queue)
+        for entry in (*ahead, ((given + 2) / parts[position], position, given + 1)):
+            heapq.heappush(queue, entry)
         yield position
+
+
+def _has_room(given: int, part: float, total: int) -> bool:
+    return given < part * total - 1e-9
 
 
 def crossed(firsts: Iterator[int], shares: Sequence[float]) -> Iterator[tuple[int, int]]:
@@ -24,7 +33,7 @@ def crossed(firsts: Iterator[int], shares: Sequence[float]) -> Iterator[tuple[in
     overall: Counter[int] = Counter()
     pairs: Counter[tuple[int, int]] = Counter()
     for total, first in zip(count(1), firsts):
-        has_room = [second for second, part in enumerate(parts) if overall[second] < part * total - 1e-9]
+        has_room = [second for second, part in enumerate(parts) if _has_room(overall[second], part, total)]
         second = min(
             has_room, key=lambda second: (pairs[first, second] + overall[second] / total + 0.5) / parts[second]
         )
@@ -40,10 +49,10 @@ class Places:
     """
 
     def __init__(self, journal: Journal, run: str, wanted: int) -> None:
-        sizes = journal.fact(f"sizes {run}") or []
-        if wanted > max(sizes, default=0):
-            journal.note(f"sizes {run}", [*sizes, wanted])
-        self._sizes = iter([*(size for size in sizes if size < wanted), wanted])
+        sizes = [*(size for size in journal.fact(f"sizes {run}") or [] if size < wanted), wanted]
+        self.remember = partial(journal.note, f"sizes {run}", sizes)
+        """To be called once the output is written."""
+        self._sizes = iter(sizes)
         self._size = next(self._sizes)
         self._queue = list(range(self._size))
         self._filled = 0

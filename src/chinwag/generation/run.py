@@ -141,6 +141,9 @@ class Run:
             conversation.turns = await self._method.write(attempt)
         except Rejected as failure:
             conversation.turns, conversation.rejected = failure.turns, failure.rejection
+        except RunStopped as stop:
+            self._workshop.give_up(stop)
+            raise
         origin = {"method": self._method.name, "model": self._tally.model, "attempt": number}
         conversation.meta = conversation.meta | origin
         if number == 0:
@@ -210,8 +213,11 @@ class Run:
                 files = RunFiles(kept, rejects, journal, identity)
                 files.claim(None if self._method.select else tally.wanted, recipe.overwrite)
                 cause = await self._until_done(lambda conversation: tally.file(conversation, kept, rejects))
-                journal.settle(self._last_accepted)
+                if self._is_exact:
+                    journal.settle(self._last_accepted)
                 tally.output, tally.rejects = files.publish(tally.accepted)
+                if self._places and (tally.output or not recipe.output):
+                    self._places.remember()
         except (OSError, sqlite3.OperationalError) as error:
             raise RunStopped(f"Could not write: {error}. Run the same command to go on.", self.status()) from error
         tally.notes = self._sieve.notes

@@ -14,6 +14,7 @@ _SENTENCE = r"[^\n :.!?。！？\[\](){}<>*_#\"]([^\n:.!?。！？\[\](){}<>*_#]
 _FINISHED = re.compile(r"[^\w\s,;:-][\"'”’)*]*$")
 # A pattern takes the stop in "Dr." for the end of a sentence, which may be the last that it allows.
 _CUT_AT_A_TITLE = re.compile(r"(?<=[.!?]) [^.!?]*\b(?:Dr|Mr|Mrs|Ms|St)\.$")
+_ASIDE = re.compile(r"[*_]*(?:\(.*\)|Note:.*|-{3,})[*_]*")
 _QUOTED = re.compile(r'"([^"]*)"|“([^“”]*)”|「([^「」]*)」')
 
 
@@ -27,30 +28,30 @@ def literal(text: str) -> str:
 
 
 @lru_cache(256)
-def turn_pattern(label: str, sentences: int, full_stop: bool = True, last_mark: str = ".!?。！？।") -> str:
+def turn_pattern(label: str, sentences: int, full_stop: bool = True) -> str:
     """One line of at most so many sentences, after its label if it has one."""
     opening = f"{literal(label)}: " if label else ""
     if not full_stop:
         return opening + _WORDS
     # Kept plain: with alternatives that start alike, OpenVINO's matcher costs ten times the model's own work.
-    inner = ".!?" if "?" in last_mark else ".!"
-    return opening + f"({_SENTENCE}([{inner}] |[。！？]))?" * (sentences - 1) + f"{_SENTENCE}[{last_mark}]"
+    return opening + f"({_SENTENCE}([.!?] |[。！？]))?" * (sentences - 1) + f"{_SENTENCE}[.!?。！？।]"
 
 
-def parse_turn(text: str, own: Collection[str], others: Collection[str]) -> str:
-    """The words of one turn, without its label, and without the answers that a model goes on to imagine."""
+def parse_turn(text: str, own: Collection[str] = (), others: Collection[str] = ()) -> str:
+    """The words of one turn: no label, no remarks to the asker, and none of the answers that a model imagines."""
     own, others = ({name.casefold() for name in names} for names in (own, others))
-    lines: list[str] = []
-    for line in filter(str.strip, text.splitlines()):
-        turn = split_line(line)
-        speaker = turn.speaker.casefold() if turn else None
-        if speaker in others and lines:
+    lines = [(line.strip(), split_line(line)) for line in text.splitlines() if line.strip()]
+    speakers = [turn.speaker.casefold() if turn else None for _, turn in lines]
+    has_preface = len(lines) > 1 and lines[0][0].rstrip("*").endswith(":")
+    start = next((place for place, speaker in enumerate(speakers) if speaker in own), int(has_preface))
+    words: list[str] = []
+    for (line, turn), speaker in zip(lines[start:], speakers[start:], strict=True):
+        if speaker in others or (words and _ASIDE.fullmatch(line)):
             break
-        if speaker not in others:
-            lines += filter(None, [turn.text if turn and speaker in own else line.strip()])
-    if not lines:
+        words += filter(None, [turn.text if turn and speaker in own else line])
+    if not words:
         raise Unparsable("the reply has no words for the speaker whose turn it is")
-    return _CUT_AT_A_TITLE.sub("", _unquoted(" ".join(lines)))
+    return _CUT_AT_A_TITLE.sub("", unquoted(" ".join(words)))
 
 
 @lru_cache(64)
@@ -87,14 +88,14 @@ def parse_script(text: str, speakers: list[str]) -> list[Turn]:
     turns: list[Turn] = []
     for line, turn in lines[ours[0] : ours[-1] + 1]:
         if turn:
-            turns.append(Turn(names.get(turn.speaker.casefold(), turn.speaker), _unquoted(turn.text)))
+            turns.append(Turn(names.get(turn.speaker.casefold(), turn.speaker), unquoted(turn.text)))
         elif line.strip() and not turns[-1].text:
-            turns[-1].text = _unquoted(line.strip())
+            turns[-1].text = unquoted(line.strip())
         elif line.strip():
             raise Unparsable(f"a line has no speaker: {line.strip()[:60]}")
     after = [line.strip() for line, _ in lines[ours[-1] + 1 :]]
     if not turns[-1].text:
-        turns[-1].text = _unquoted("".join(after[:1]))
+        turns[-1].text = unquoted("".join(after[:1]))
     elif after and after[0].strip("`") and not _FINISHED.search(turns[-1].text):
         raise Unparsable(f"a line has no speaker: {after[0][:60]}")
     if not all(turn.text for turn in turns):
@@ -109,6 +110,6 @@ def _is_speech(turn: Turn | None) -> bool:
     return bool(turn and turn.text and turn.speaker.casefold() not in headings)
 
 
-def _unquoted(text: str) -> str:
+def unquoted(text: str) -> str:
     match = _QUOTED.fullmatch(text)
     return match[match.lastindex or 0] if match else text

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import cycle
 
+import msgspec
 import numpy as np
 
 from chinwag.errors import InputError
@@ -78,6 +79,12 @@ def _openings(seed: Json) -> Iterator[Json]:
     seed["opening"] = [str(text) for text in opening[:2]] if isinstance(opening, list) else [str(opening)]
     if seed.get("skill") not in (None, *SKILLS):
         raise InputError(f"'skill' must be one of {', '.join(SKILLS)}")
+    try:
+        contexts = msgspec.convert(seed.get("contexts", []), list[Context])
+    except msgspec.ValidationError:
+        contexts = [Context([])]
+    if contexts and not (seed.get("skill") and all(context.lines for context in contexts)):
+        raise InputError("a seed cannot have a 'contexts' field. Give corpora with --contexts.")
     yield seed
 
 

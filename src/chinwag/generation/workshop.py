@@ -27,6 +27,7 @@ class Workshop:
     _shared: dict[Hashable, asyncio.Task[Any]] = field(default_factory=dict)
     _accepted: list[Conversation] = field(default_factory=list)
     _judged: int = 0
+    _failure: Exception | None = None
     _milestones: dict[int, asyncio.Event] = field(default_factory=dict)
 
     def sampling(self, seat: Seat) -> Sampling:
@@ -52,10 +53,18 @@ class Workshop:
         if milestone := self._milestones.pop(self._judged, None):
             milestone.set()
 
+    def give_up(self, cause: Exception) -> None:
+        """No further attempt will be judged, so none may wait for that."""
+        self._failure = cause
+        for milestone in self._milestones.values():
+            milestone.set()
+
     async def accepted_among_first(self, attempts: int) -> list[Conversation]:
         """Waits until they have been through the filters."""
-        if self._judged < attempts:
+        if self._judged < attempts and not self._failure:
             await self._milestones.setdefault(attempts, asyncio.Event()).wait()
+        if self._judged < attempts and self._failure:
+            raise self._failure
         return [conversation for conversation in self._accepted if conversation.meta["attempt"] < attempts]
 
     async def aclose(self) -> None:

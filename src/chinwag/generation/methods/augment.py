@@ -1,6 +1,7 @@
 """Augmentation as in WeakDAP (Chen et al., 2022): write turns of a real dialogue again, each to its label."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,8 @@ from chinwag.generation.attempt import Attempt, Rejected
 from chinwag.generation.materials import Stock
 from chinwag.generation.method import Method
 from chinwag.generation.recipe import Recipe
-from chinwag.generation.script import Unparsable, parse_turn, turn_pattern
+from chinwag.generation.script import turn_pattern, unquoted
+from chinwag.languages import is_foreign_to_english
 from chinwag.models.request import Message
 from chinwag.records import BACKSTAGE, Conversation, Json, Turn
 from chinwag.text import plainly_spaced, sentences, tokens
@@ -19,8 +21,9 @@ log = logging.getLogger(__name__)
 
 _USUAL_LABELS = ("emotion", "act")
 _REAL_OPENING = 2
-_MOST_SENTENCES, _TOKENS_A_SENTENCE = 4, 40
-_LAST_MARKS = {"question": "?", "inform": ".!", "commissive": ".!"}
+_MOST_SENTENCES, _TOKENS_A_SENTENCE = 4, 32
+_QUESTION_WORD = "(What|What's|How|Why|When|Where|Who|Which|Do|Does|Did|Is|Are|Was|Have|Will|Would|Can) "
+_NOT_QUESTIONS = ("inform", "commissive")
 
 
 @dataclass
@@ -35,7 +38,7 @@ async def augment(attempt: Attempt) -> list[Turn]:
     record = attempt.record
     record.seed, record.extra = source.seed, source.extra
     record.meta = source.meta | {"strategy": attempt.recipe.strategy, "source": source.id}
-    real = [replace(turn, extra=turn.extra | {"generated": False}) for turn in source.turns]
+    real = [replace(turn, extra={"generated": False} | turn.extra) for turn in source.turns]
 
     async def next_turn(turns: list[Turn]) -> Turn:
         model = real[len(turns)]
@@ -63,16 +66,19 @@ async def _rewritten(
     for turn in filter(_is_speech, history):
         messages += [cue(turn), Message("assistant", plainly_spaced(turn.text))]
     labels = _labels_of(real, label_names)
-    # The mark at the end is most of what makes a question one, and small models forget it.
-    marks = _LAST_MARKS.get(str(labels.get("act"))) if real.text.isascii() else None
     length = min(_MOST_SENTENCES, len(sentences(real.text)))
-    pattern = turn_pattern("", length, attempt.has_full_stops, *filter(None, [marks]))
-    reply = await attempt.ask([*messages, cue(real)], pattern, _TOKENS_A_SENTENCE * length)
+    pattern = turn_pattern("", length, attempt.has_full_stops)
+    if labels.get("act") == "question" and not is_foreign_to_english(" ".join(turn.text for turn in source.turns)):
+        # Held to a question mark, a small model rambles. Held to a question's first word, it asks.
+        pattern = _QUESTION_WORD + turn_pattern("", 1)
     own = {real.speaker, names[real.speaker]}
-    try:
-        text = parse_turn(reply, own, {*names, *names.values()} - own)
-    except Unparsable as error:
-        raise Rejected("unparsable", str(error), reply=reply) from None
+    others, request = {*names, *names.values()} - own, cue(real)
+    for _ in range(2):
+        text = await attempt.ask_for_words([*messages, request], pattern, _TOKENS_A_SENTENCE * length, own, others)
+        # An echo of the cue would write the label into the text.
+        text = unquoted(re.sub(rf"^\W*{re.escape(request.content.rstrip(':'))}\W*?:[\s*]*", "", text))
+        if not (labels.get("act") in _NOT_QUESTIONS and text.endswith("?")):
+            break
     # The real turn's other labels, and its meaning, describe words that are gone.
     return Turn(real.speaker, text, labels, extra={"generated": True})
 

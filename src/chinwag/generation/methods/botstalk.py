@@ -10,7 +10,7 @@ from chinwag.generation.attempt import Attempt, Rejected, survivors
 from chinwag.generation.checks import contradiction, vectors
 from chinwag.generation.materials import built_in, turn_range
 from chinwag.generation.method import Method
-from chinwag.generation.script import Unparsable, parse_turn, turn_pattern
+from chinwag.generation.script import turn_pattern
 from chinwag.generation.skills import SKILLS, Context, skill_chances, skill_stock
 from chinwag.models.request import Message
 from chinwag.records import Turn
@@ -112,11 +112,8 @@ async def _propose(
         question = request(example["chat"], example["skill"], example["speaker"], example["line"])
         messages += [question, Message("assistant", f"{example['speaker']}: {example['reply']}")]
     messages.append(request(script(turns), skill, speaker, line))
-    reply = await attempt.ask(messages, turn_pattern(speaker, 2, attempt.has_full_stops), 72)
-    try:
-        return _Proposal(skill, parse_turn(reply, [speaker], set(_SPEAKERS) - {speaker}), line)
-    except Unparsable as error:
-        raise Rejected("unparsable", str(error), reply=reply) from None
+    pattern, others = turn_pattern(speaker, 2, attempt.has_full_stops), set(_SPEAKERS) - {speaker}
+    return _Proposal(skill, await attempt.ask_for_words(messages, pattern, 72, [speaker], others), line)
 
 
 async def _moderate(

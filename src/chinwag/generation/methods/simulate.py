@@ -11,13 +11,13 @@ from chinwag.generation.goals import GOALS, invent_goal, planned
 from chinwag.generation.materials import Stock, built_in, given_seeds
 from chinwag.generation.method import USUAL_FILTERS, Method
 from chinwag.generation.recipe import Recipe
-from chinwag.generation.script import parse_script
+from chinwag.generation.script import parse_script, unquoted
 from chinwag.records import Conversation, Turn
 from chinwag.search import Index
 
 _USUAL_TURNS = (6, 8, 10)
 _IMPATIENT, _CHANGES_MIND, _TYPES_LOOSELY = 0.15, 0.35, 0.4
-_ENDING = re.compile(r"\s*[\[(]\s*(?:(?P<met>satisfied)|giving up)\s*[\])][\s.:]*", re.IGNORECASE)
+_ENDING = re.compile(r"[\s*_]*[\[(]\s*(?:(?P<met>satisfied)|giving up)\s*[\])][\s*_.:]*", re.IGNORECASE)
 # The tag comes first, so that a small model's words agree with it.
 _EITHER_ENDING, _GIVING_UP = r"\[(satisfied|giving up)\] ", r"\[giving up\] "
 _ANNOUNCES_A_LIST = re.compile(
@@ -67,7 +67,7 @@ async def simulate(attempt: Attempt) -> list[Turn]:
         turn = await user.speak(attempt, turns, attempt.render(steps[message]), tag)
         found = _ENDING.search(turn.text) if message else None
         outcomes[message] = found and ("met" if found["met"] else "gave-up")
-        if not (text := _ENDING.sub(" ", turn.text).strip()):
+        if not (text := unquoted(_ENDING.sub(" ", turn.text).strip())):
             raise Rejected("unparsable", "the user ends without a word", reply=turn.text)
         return Turn("user", _loosely(text) if types_loosely else text)
 
@@ -123,8 +123,8 @@ def _loosely(text: str) -> str:
 
 def _stock(recipe: Recipe) -> Stock:
     data = built_in("simulate")
-    if recipe.max_turns == 1:
-        raise InputError("simulate needs --max-turns of at least 2.")
+    if (recipe.max_turns or 4) < (4 if recipe.outcomes else 2):
+        raise InputError("simulate needs --max-turns of at least 2, and of 4 for --outcomes.")
     assistant = Assistant(recipe.system and text_or_file(recipe.system), read_documents(recipe.documents))
     seeds = given_seeds(recipe, GOALS)
     if seeds is None and (assistant.system or assistant.passages or recipe.subject):

@@ -7,7 +7,7 @@ from chinwag.formats.seeds import read_seeds
 from chinwag.formats.transcript import script, split_line
 from chinwag.formats.triples import TRIPLES
 from chinwag.generation.attempt import Attempt, Rejected
-from chinwag.generation.checks import entailed, says_yes
+from chinwag.generation.checks import entailed, says
 from chinwag.generation.literal import inference_sentence, literal, people_in, with_names
 from chinwag.generation.materials import DATA, Stock, built_in, given_seeds, turn_range
 from chinwag.generation.method import USUAL_FILTERS, Method
@@ -53,7 +53,7 @@ async def _narrative(attempt: Attempt) -> str:
     prompt = attempt.few_shot("narrative", _examples(), "narrative")
     too_long: list[str] = []
     for _ in range(_NARRATIVE_TRIES):
-        text = " ".join((await attempt.ask(prompt, turn_pattern("", _MOST_SENTENCES), 120)).split())
+        text = await attempt.ask_for_words(prompt, turn_pattern("", _MOST_SENTENCES), 120)
         parts = sentences(text, len(text))
         if len(set(parts)) < len(parts) or set(stems(text)) <= set(stems(attempt.seed["literal"])):
             continue
@@ -90,7 +90,7 @@ async def _listener(attempt: Attempt, speaker: str) -> str:
             # A friend fits any story, and is better than paying for another narrative.
             return "Friend"
         is_known = name in data["names"] or name.split()[-1].lower() in data["roles"]
-        if is_known or (not is_a_thing(name) and await says_yes(attempt, "is_person", name=name)):
+        if is_known or (not is_a_thing(name) and await says(attempt, "Yes", "is_person", name=name)):
             return name
     raise Rejected("non-human", f'the second speaker, "{name}", is not a person')
 
