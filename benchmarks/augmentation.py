@@ -17,6 +17,10 @@ from benchmarks import corpora
 from chinwag.generation.materials import Stock
 from chinwag.generation.methods.augment import Corpus
 from chinwag.generation.recipe import Recipe
+from chinwag.generation.turn_classifier import TurnClassifier
+from chinwag.generation.weak_filter import split, weakly_filtered
+from chinwag.models import encoders
+from chinwag.models.shelf import Shelf
 from chinwag.text import tokens
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -40,9 +44,6 @@ def written_round(folder, dialogues, part, seed):
 
 def compare(label, real, rounds, test, seed):
     """A seed picks the fifth of the real dialogues that is held out, so each trains on other data."""
-    from chinwag.generation.turn_classifier import TurnClassifier
-    from chinwag.generation.weak_filter import split, weakly_filtered
-    from chinwag.models.shelf import Shelf
 
     async def lap(number):
         return copy.deepcopy(rounds[number]) if number < len(rounds) else []
@@ -71,9 +72,8 @@ def main(folder, only_write=False):
     }
     if only_write:
         return
-    from chinwag.generation.turn_classifier import TurnClassifier
-    from chinwag.models.shelf import Shelf
 
+    encoders._REMEMBERED = 10**6  # Embed each turn of the full corpus once.
     print(f"{len(test)} test dialogues")
     full = {label: 100 * TurnClassifier(Shelf(), label, train).score(test) for label in ("act", "emotion")}
     for label, ceiling in full.items():

@@ -93,7 +93,7 @@ def test_quotas_hold_among_the_accepted_and_a_larger_run_only_adds(generate, scr
         )
 
     scripted.respond = respond
-    Path("goals.csv").write_text("Goal,Share\nrefund,75%\nrepair,25%\nnever,0\n")
+    Path("goals.csv").write_text("Goal,Share\nrefund,75%\nrepair,25%\nnever,0\nTotal,100%\n")
     before = b""
     for n in (20, 40):
         result = generate("simulate", n=n, seeds="goals.csv", outcomes={"met": 80, "gave-up": 20})

@@ -37,7 +37,6 @@ _NO_CLAIM = re.compile(
 )
 _LEAD_IN = re.compile(r"^(?:(?:yes|no|sure|unfortunately|(?:I.m )?(?:sorry|afraid)|but|however)\b\W+)+", re.IGNORECASE)
 _PASSAGES_COMPARED = 2
-_FEWEST_CONTENT_WORDS = 2
 # A sentence with less than this share of words from nowhere is a retelling, unless a passage contradicts it.
 _NOVEL = 0.4
 _CONTRADICTED = 0.95
@@ -97,7 +96,7 @@ class Unsupported:
         for index, told in _answers(sample):
             for sentence in sentences(sample.texts[index]):
                 content = set(stems(sentence)) - _STOCK_STEMS
-                if len(content) < _FEWEST_CONTENT_WORDS or _NO_CLAIM.search(sentence.replace("’", "'")):
+                if not content or _NO_CLAIM.search(sentence.replace("’", "'")):
                     continue
                 if problem := self._problem(sentence, content, told):
                     return sample.finding(f"the documents {problem} {quoted(sentence, 90)}", index)
@@ -118,4 +117,5 @@ class Unsupported:
         is_confirmation = sentence.startswith("Yes")
         said = set() if is_confirmation else {stem for text in told[-1:] for stem in stems(text)}
         novel = content - self._vocabulary - said
-        return "do not say" if len(novel) >= _NOVEL * len(content) or (novel and is_confirmation) else None
+        is_new = len(content) > 1 and len(novel) >= _NOVEL * len(content)
+        return "do not say" if is_new or (novel and is_confirmation) else None

@@ -49,7 +49,8 @@ def table_rows(source: Source, is_header: IsHeader, wanted: str) -> Iterator[tup
         if any(cell.strip() for cell in row[len(names) :]):
             problem = f"{len(row)} cells under {len(names)} columns. Quote cells that hold the separator."
             raise source.error(f"row {number}", problem)
-        if row != header and any(cell.strip() for cell in row):
+        # A table that was pasted from a chat ends in a code fence.
+        if row != header and any(cell.strip() for cell in row) and row != ["```"]:
             yield f"row {number}", {name: cell for name, cell in zip(names, row, strict=False) if cell}
 
 

@@ -33,7 +33,9 @@ def _goal_seeds(seed: Json) -> Iterator[Json]:
     if system := take(seed, "system"):
         seed["system"] = str(system)
     take(seed, "outcome")
-    yield seed
+    # A spreadsheet of shares often ends in their sum.
+    if share is None or seed.get("goal", "").lower().rstrip(":") not in ("total", "sum"):
+        yield seed
 
 
 GOALS = SeedKind(("goal", "topic", "persona", "personas"), _goal_seeds, seed_with_personas)

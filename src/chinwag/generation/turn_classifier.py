@@ -74,6 +74,6 @@ class TurnClassifier:
             [text.endswith("?"), "?" in text, "!" in text, last.endswith("?")]
             for text, last in zip(own, before, strict=True)
         ]
-        model = self._shelf["embedder"]
-        parts = [embed(model, own), _CONTEXT_WEIGHT * embed(model, before), _MARK_WEIGHT * np.array(marks)]
+        vectors = embed(self._shelf["embedder"], own + before)
+        parts = [vectors[: len(own)], _CONTEXT_WEIGHT * vectors[len(own) :], _MARK_WEIGHT * np.array(marks)]
         return np.hstack(parts, dtype=np.float32)
