@@ -1,9 +1,11 @@
 """Chinwag makes the conversation data that a dialogue team lacks."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from chinwag.exports import lazy_exports
+
 if TYPE_CHECKING:
+    from chinwag import slots as slots
     from chinwag.curation.convert import convert as convert
     from chinwag.curation.filter import filter as filter
     from chinwag.curation.report import report as report
@@ -24,7 +26,6 @@ if TYPE_CHECKING:
     from chinwag.records import Turn as Turn
     from chinwag.runs.tally import Tally as Tally
 else:
-    # Loaded on first use, so that the command starts quickly.
     _EXPORTS = {
         "curation.convert": ["convert"],
         "curation.filter": ["filter"],
@@ -38,14 +39,6 @@ else:
         "generation.api": ["Preview", "generate", "preview"],
         "generation.run": ["Generated"],
         "records": ["Conversation", "Rejection", "Turn"],
+        "slots": ["slots"],
     }
-    _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-    __all__ = sorted(_HOMES)
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'chinwag' has no attribute '{name}'")
-        return getattr(import_module(f"chinwag.{_HOMES[name]}"), name)
-
-    def __dir__() -> list[str]:
-        return __all__
+    __all__, __getattr__, __dir__ = lazy_exports(__name__, _EXPORTS)

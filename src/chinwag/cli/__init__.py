@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from chinwag.cli import curation, generation
+from chinwag.cli import curation, generation, slots
 from chinwag.cli.terminal import MessageHandler, say
 from chinwag.errors import ChinwagError, InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (generation.generate, curation.filter, curation.stats, curation.report, curation.convert):
     app.command()(command)
+app.add_typer(slots.app, name="slots")
 
 
 def _print_version(wanted: bool) -> None:

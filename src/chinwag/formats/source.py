@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import logging
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 MAX_LINE = 64 * 2**20
 MAX_DOCUMENT = 2**30
 _SAMPLE = 2**20
+_COMMENTS = re.compile(r"(?:\s*#.*)*")
 
 Located = tuple[str, Any]
 """A value and where in the file it stands, such as "line 3"."""
@@ -116,7 +118,7 @@ class Source:
             raise InputError(f"{self.path} is over the limit of 1 GB for one document. Use JSON Lines.")
         return content
 
-    def json_values(self) -> Iterator[Located]:
+    def json_values(self, after_comments: bool = False) -> Iterator[Located]:
         """The lines of JSON Lines, the items of an array, or the one object that the file holds."""
         starts = [line.strip() for line in islice(filter(str.strip, self.raw_lines()), 2)]
         if starts and starts[0].startswith("{") and (starts[0].endswith("}") or all(s[0] == "{" for s in starts)):
@@ -124,7 +126,8 @@ class Source:
                 if line.strip():
                     yield where, self._decode(where, line)
         elif self.head:
-            document = self._decode("as one JSON document", self.whole_text())
+            text = self.whole_text()
+            document = self._decode("as one JSON document", _COMMENTS.sub("", text, 1) if after_comments else text)
             for number, value in enumerate(document if isinstance(document, list) else [document], 1):
                 yield f"record {number}", value
 

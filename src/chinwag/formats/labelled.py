@@ -1,0 +1,118 @@
+"""Data-to-text corpora: texts, each with its meaning."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from chinwag.errors import InputError
+from chinwag.files import StrPath
+from chinwag.formats.source import Located, Source
+from chinwag.formats.tables import TABLE_SUFFIXES, column_key, table_rows
+from chinwag.meaning import Meaning, parse
+from chinwag.records import Conversation, Json
+
+MAX_TEXT = 20_000
+_MEANING_COLUMNS = ("mr", "meaning", "meaning_representation", "da", "dialogue_act")
+_TEXT_COLUMNS = ("ref", "text", "target", "reference", "human_reference", "utterance", "output", "sentence")
+_WANTED = "an 'mr' column"
+
+
+@dataclass(slots=True)
+class Row:
+    where: str
+    """Such as "row 3"."""
+    mr: str
+    """The meaning as it was written."""
+    meaning: Meaning
+    text: str
+    others: Json
+    """The row's other columns."""
+    record: tuple[Conversation, int] | None = None
+    """The conversation and the turn's position, if the row came from one."""
+
+
+def read_rows(path: StrPath, *, texts: bool = True) -> list[Row]:
+    """Read a table, RNNLG's JSON, records or a list of meanings. With `texts`, the file must have them."""
+    source = Source(path)
+    rows = []
+    for where, value in _entries(source):
+        try:
+            rows += _rows(where, value)
+        except InputError as error:
+            raise source.error(where, error) from None
+    if not rows:
+        raise InputError(f"{source.path} holds no meanings.")
+    if texts and not any(row.text for row in rows):
+        raise InputError(f"{source.path} has meanings but no texts. Expected a 'ref' or 'text' column.")
+    return rows
+
+
+def with_outputs(rows: list[Row], outputs: StrPath) -> list[Row]:
+    """Pair a system's outputs, one a line, with the rows, or with their distinct meanings in order."""
+    source = Source(outputs)
+    texts = [line.strip() for _, line in source.lines()]
+    distinct = list({row.mr: row for row in rows}.values())
+    while len(texts) not in (len(rows), len(distinct)) and texts and not texts[-1]:
+        texts.pop()
+    if len(texts) not in (len(rows), len(distinct)):
+        counts = f"{len(distinct):,} distinct meanings" + f" in {len(rows):,} rows" * (len(rows) > len(distinct))
+        raise InputError(f"{source.path} has {len(texts):,} lines, for {counts}. Give one line for each.")
+    paired = []
+    for number, (row, text) in enumerate(zip(rows if len(texts) == len(rows) else distinct, texts, strict=True), 1):
+        if len(text) > MAX_TEXT:
+            raise source.error(f"line {number}", f"the text is over the limit of {MAX_TEXT:,} characters")
+        paired.append(replace(row, where=f"line {number}", text=text, record=None))
+    return paired
+
+
+def _is_header(keys: Collection[str]) -> bool:
+    return any(name in keys for name in _MEANING_COLUMNS)
+
+
+def _entries(source: Source) -> Iterator[Located]:
+    if source.suffix in TABLE_SUFFIXES:
+        return table_rows(source, _is_header, _WANTED)
+    if source.head.startswith("#") and source.suffix == ".json":
+        return source.json_values(after_comments=True)
+    if source.head.startswith(("{", "[")):
+        return source.json_values()
+    first_line = source.head.partition("\n")[0]
+    if any(_is_header({column_key(cell.strip('"')) for cell in first_line.split(mark)}) for mark in "\t,;"):
+        return table_rows(source, _is_header, _WANTED)
+    return ((where, line.split("\t")) for where, line in source.lines() if line.strip())
+
+
+@lru_cache(256)
+def _columns(names: tuple[str, ...]) -> tuple[str, str]:
+    keys = {column_key(name): name for name in names}
+    meaning, text = (next((keys[k] for k in known if k in keys), "") for known in (_MEANING_COLUMNS, _TEXT_COLUMNS))
+    return meaning, text
+
+
+def _rows(where: str, value: object) -> list[Row]:
+    if isinstance(value, list):
+        value = dict(zip(("mr", "ref", "baseline"), value, strict=False))
+    if not isinstance(value, dict):
+        raise InputError("expected an object with 'mr' and 'ref', or a list of the two")
+    if isinstance(value.get("turns"), list):
+        conversation = Conversation.from_dict(value)
+        others = {} if conversation.id == "" else {"id": conversation.id}
+        places = [f"{where}, turn {n}" if conversation.turns[1:] else where for n in range(1, len(value["turns"]) + 1)]
+        return [
+            _row(places[position], turn.meaning, turn.text, others, (conversation, position))
+            for position, turn in enumerate(conversation.turns)
+            if turn.meaning is not None
+        ]
+    meaning, text = _columns(tuple(value))
+    # Cleaning leaves an empty meaning where a text says nothing.
+    if not meaning and "orig_mr" not in value:
+        raise InputError("the meaning ('mr') is missing")
+    return [_row(where, value.pop(meaning, ""), value.pop(text, ""), value)]
+
+
+def _row(where: str, mr: object, text: object, others: Json, record: tuple[Conversation, int] | None = None) -> Row:
+    if not isinstance(mr, str) or not isinstance(text, str):
+        raise InputError("the meaning and the text must be strings")
+    if len(text) > MAX_TEXT:
+        raise InputError(f"the text is over the limit of {MAX_TEXT:,} characters")
+    return Row(where, mr, parse(mr), text, others, record)
