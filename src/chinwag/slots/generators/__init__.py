@@ -1,0 +1,1 @@
+"""Small neural generators, which show what a corpus's labels teach."""

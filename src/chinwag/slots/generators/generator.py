@@ -1,0 +1,84 @@
+"""A trained generator, and its folder."""
+
+import math
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import msgspec
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from chinwag.errors import InputError
+from chinwag.slots.generators.fitting import BATCH, fit
+from chinwag.slots.generators.lexicon import Facts, Lexicon, Planner, delexicalise
+from chinwag.slots.generators.networks import SCLSTM, Decoder, Reranker, Seq2Seq
+
+FORMAT = 1
+DESCRIPTION, WEIGHTS = "generator.json", "weights.safetensors"
+
+_TEXTS_TO_SEE = 240_000
+_FEWEST_STEPS = 300
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class Description(_Versioned):
+    system: str
+    epochs: int
+    lexicon: Lexicon
+
+
+def default_epochs(texts: int) -> int:
+    return max(min(30, round(_TEXTS_TO_SEE / texts)), math.ceil(_FEWEST_STEPS / math.ceil(texts / BATCH)))
+
+
+class Generator(nn.Module):
+    def __init__(self, description: Description) -> None:
+        super().__init__()
+        self.description = description
+        self.lexicon = description.lexicon
+        # A corpus that is read many times is small enough to be learned by heart.
+        dropout = 0.25 if description.epochs > 10 else 0.0
+        shape = len(self.lexicon.features), len(self.lexicon.words), dropout
+        self.decoder: Decoder = SCLSTM(*shape) if description.system == "sclstm" else Seq2Seq(*shape)
+        self.reranker = Reranker(*shape) if description.system == "tgen" else None
+
+    @classmethod
+    def learn(
+        cls, examples: Sequence[tuple[Facts, str]], system: str, epochs: int | None, copy: Collection[str], seed: int
+    ) -> "Generator":
+        planner = Planner.learn(examples, copy)
+        plans = [planner.plan(facts) for facts, _ in examples]
+        tokens = [delexicalise(text, plan) for (_, text), plan in zip(examples, plans, strict=True)]
+        lexicon = Lexicon.learn(planner, plans, tokens)
+        meanings, texts = list(map(lexicon.number_plan, plans)), list(map(lexicon.number_text, tokens))
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            generator = cls(Description(FORMAT, system, epochs or default_epochs(len(texts)), lexicon))
+            for network in filter(None, (generator.decoder, generator.reranker)):
+                fit(network, meanings, texts, generator.description.epochs)
+        return generator
+
+    def save(self, folder: Path) -> None:
+        save_file(self.state_dict(), folder / WEIGHTS)
+        (folder / DESCRIPTION).write_bytes(msgspec.json.format(msgspec.json.encode(self.description)))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Generator":
+        if not (folder / DESCRIPTION).is_file():
+            raise InputError(f"{folder} is not a folder from `slots train`: it has no {DESCRIPTION}.")
+        try:
+            content = (folder / DESCRIPTION).read_bytes()
+            if (found := msgspec.json.decode(content, type=_Versioned).format) != FORMAT:
+                raise InputError(
+                    f"{folder} has format {found}, and this Chinwag reads format {FORMAT}. Train it again."
+                )
+            generator = cls(msgspec.json.decode(content, type=Description))
+            generator.load_state_dict(load_file(folder / WEIGHTS))
+        except (msgspec.DecodeError, SafetensorError, OSError, RuntimeError) as error:
+            raise InputError(f"{folder} is damaged: {error}") from error
+        return generator.eval()
