@@ -1,13 +1,19 @@
 """Data-to-text corpora: texts, each with its meaning."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import msgspec
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.formats.source import Located, Source
-from chinwag.formats.tables import TABLE_SUFFIXES, column_key, table_rows
+from chinwag.formats.tables import TABLE_SUFFIXES, column_key, csv_lines, table_rows
 from chinwag.meaning import Meaning, parse
 from chinwag.records import Conversation, Json
 
@@ -116,3 +122,75 @@ def _row(where: str, mr: object, text: object, others: Json, record: tuple[Conve
     if len(text) > MAX_TEXT:
         raise InputError(f"the text is over the limit of {MAX_TEXT:,} characters")
     return Row(where, mr, parse(mr), text, others, record)
+
+
+TableWriter = Callable[[IO[bytes], Sequence[Json]], None]
+CorpusWriter = Callable[[IO[bytes], Sequence[Row], Sequence[str]], None]
+
+
+def _ending(path: StrPath | None) -> str:
+    name = Path(str(path or "").lower().removesuffix(".gz").removesuffix(".zip"))
+    if name.suffix in TABLE_SUFFIXES and name.suffix not in (".csv", ".tsv"):
+        raise InputError(f"{path} cannot be written. Name a .csv, .tsv, .json or .jsonl file.")
+    return name.suffix
+
+
+def table_writer(path: StrPath | None, columns: Sequence[str] = ()) -> TableWriter:
+    """Writes objects in the format that the name asks for. A name that cannot be honoured is refused at once."""
+    ending = _ending(path)
+
+    def write(file: IO[bytes], rows: Sequence[Json]) -> None:
+        if ending in (".jsonl", ".ndjson"):
+            file.write(msgspec.json.Encoder().encode_lines(rows))
+        elif ending == ".json":
+            file.write(msgspec.json.format(msgspec.json.encode(rows)) + b"\n")
+        else:
+            names = list(dict.fromkeys(chain(columns, *dict.fromkeys(map(tuple, rows)))))
+            cells = (
+                [cell if type(cell := row.get(name, "")) is str else _cell(cell) for name in names] for row in rows
+            )
+            file.write(csv_lines(chain([names], cells), "\t" if ending == ".tsv" else ",").encode())
+
+    return write
+
+
+def _cell(value: object) -> str:
+    return str(value) if isinstance(value, int) else "" if value is None else msgspec.json.encode(value).decode()
+
+
+def corpus_writer(path: StrPath | None) -> CorpusWriter:
+    """Writes corrected rows beside their original meanings. Records stay records in JSON."""
+    write_table = table_writer(path, ("mr", "ref", "fixed", "orig_mr"))
+
+    def write(file: IO[bytes], rows: Sequence[Row], originals: Sequence[str]) -> None:
+        if _ending(path) in (".jsonl", ".ndjson", ".json") and all(row.record for row in rows):
+            write_table(file, _records(rows, originals))
+        else:
+            write_table(file, list(map(_table_row, rows, originals)))
+
+    return write
+
+
+def _table_row(row: Row, original: str) -> Json:
+    # A corpus that was cleaned before keeps its first meanings.
+    original = row.others.get("orig_mr", original)
+    ours = {"mr": row.mr, "ref": row.text, "fixed": int(row.mr != original), "orig_mr": original}
+    return ours | row.others | ours if row.others else ours
+
+
+def _records(rows: Sequence[Row], originals: Sequence[str]) -> list[Json]:
+    """A conversation is whole or absent: it goes if any of its rows went."""
+    turns: dict[int, list[tuple[Conversation, int, str, str]]] = defaultdict(list)
+    for row, original in zip(rows, originals, strict=True):
+        if row.record:
+            turns[id(row.record[0])].append((*row.record, row.mr, original))
+    records = []
+    for kept in turns.values():
+        conversation = kept[0][0]
+        if len(kept) == sum(turn.meaning is not None for turn in conversation.turns):
+            records.append(conversation.to_dict())
+            for _, position, mr, original in kept:
+                if mr != original:
+                    records[-1]["turns"][position].setdefault("orig_meaning", original)
+                    records[-1]["turns"][position]["meaning"] = mr
+    return records

@@ -16,6 +16,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *_SHEETS)
 _ROWS_ABOVE_HEADER = 20
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_FORMULA_STARTS = frozenset("'=+-@\t\r")
 
 IsHeader = Callable[[Collection[str]], bool]
 
@@ -26,10 +27,15 @@ def column_key(name: object) -> str:
 
 
 def csv_line(cells: Iterable[str], delimiter: str) -> str:
-    """A row in which an apostrophe keeps would-be formulas as text. Reading takes it off again."""
-    line = io.StringIO()
-    csv.writer(line, delimiter=delimiter).writerow(f"'{c}" if _FORMULA.match(c) else c for c in cells)
-    return line.getvalue()
+    return csv_lines([cells], delimiter)
+
+
+def csv_lines(rows: Iterable[Iterable[str]], delimiter: str) -> str:
+    """Rows in which an apostrophe keeps would-be formulas as text. Reading takes it off again."""
+    lines = io.StringIO()
+    guarded = ([f"'{c}" if c[:1] in _FORMULA_STARTS and _FORMULA.match(c) else c for c in cells] for cells in rows)
+    csv.writer(lines, delimiter=delimiter).writerows(guarded)
+    return lines.getvalue()
 
 
 def table_rows(source: Source, is_header: IsHeader, wanted: str) -> Iterator[tuple[str, Json]]:
@@ -46,10 +52,10 @@ def table_rows(source: Source, is_header: IsHeader, wanted: str) -> Iterator[tup
     if repeated := next((key for key in keys if keys.count(key) > 1), None):
         raise InputError(f"{source.path} has two columns called '{repeated}'.")
     for number, row in rows:
-        if any(cell.strip() for cell in row[len(names) :]):
+        if len(row) > len(names) and any(map(str.strip, row[len(names) :])):
             problem = f"{len(row)} cells under {len(names)} columns. Quote cells that hold the separator."
             raise source.error(f"row {number}", problem)
-        if row != header and any(cell.strip() for cell in row):
+        if row != header and any(map(str.strip, row)):
             yield f"row {number}", {name: cell for name, cell in zip(names, row, strict=False) if cell}
 
 
@@ -71,7 +77,7 @@ def _csv_cells(source: Source, is_header: IsHeader) -> Iterator[list[str]]:
     # A header typed as "speaker, text" means that the space belongs to the separator.
     spaced = any(f"{delimiter} " in line and _heads(line.split(delimiter), is_header) for line in top)
     for row in source.csv_rows(delimiter, quoted, spaced):
-        yield [cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in row]
+        yield [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in row]
 
 
 def _has_bare_quotes(source: Source) -> bool:

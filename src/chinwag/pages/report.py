@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
-from importlib.resources import files
 from typing import IO, Any
 
 import msgspec
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from chinwag.pages.templates import asset, write_page
 from chinwag.records import Conversation
 
 # The page shows the first block at once and unpacks the others as it goes.
@@ -79,12 +78,6 @@ def _quantile(counts: Counter[int], share: float) -> int:
 
 
 def write_report(file: IO[bytes], **content: Any) -> None:
-    script, style = (files("chinwag.pages").joinpath(f"report.{kind}").read_text("utf-8") for kind in ("js", "css"))
-    environment = Environment(
-        loader=PackageLoader("chinwag", "pages"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    environment.filters["number"] = lambda value: f"{value:,}"
+    script = asset("report.js")
     script_hash = b64encode(sha256(script.encode()).digest()).decode()
-    page = environment.get_template("report.html.jinja")
-    for piece in page.generate(content, script=script, style=style, script_hash=script_hash):
-        file.write(piece.encode())
+    write_page(file, "report.html.jinja", **content, script=script, style=asset("report.css"), script_hash=script_hash)

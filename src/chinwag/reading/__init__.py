@@ -1,0 +1,1 @@
+"""Text to meaning: one reader, driven by a domain that is built in, learned or written."""
