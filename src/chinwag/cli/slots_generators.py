@@ -35,13 +35,19 @@ def say(
     output: options.Output = None,
     beam: Annotated[int, Option(help="Candidates to keep while searching.")] = 10,
     rerank: Annotated[bool, Option(help="Without its reranker, TGen is the plain Seq2Seq.")] = True,
+    skip_unseen: Annotated[
+        bool, Option("--skip-unseen", help="Leave a line empty, and go on, where training never had a value.")
+    ] = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Write one line of text for each distinct meaning."""
     from chinwag.slots.generators import api
 
-    said = api.say(model, file, output or "-", beam=beam, rerank=rerank)
+    said = api.say(model, file, output or (None if as_json else "-"), beam=beam, rerank=rerank, skip_unseen=skip_unseen)
     if output:
         terminal.say(f"Wrote {len(said):,} text{'s' * (len(said) != 1)} to {output}")
+    if as_json:
+        terminal.print_json({"said": said})
 
 
 def score(
@@ -59,4 +65,4 @@ def score(
         return
     for name, value in vars(result).items():
         if value is not None:
-            echo(f"{name:16}{value:10,.{0 if isinstance(value, int) else 2}f}")
+            echo(f"{name:16}{value:10{',' if isinstance(value, int) else '.4g'}}")

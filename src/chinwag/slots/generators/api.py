@@ -13,7 +13,7 @@ from chinwag.formats.labelled import Row, read_rows, with_outputs
 from chinwag.formats.output import whole_file
 from chinwag.metrics.diversity import distinct, self_bleu
 from chinwag.slots.generators.folder import whole_folder
-from chinwag.slots.generators.lexicon import ACT, Facts, Lexicon, Plan
+from chinwag.slots.generators.lexicon import ACT, Facts
 from chinwag.text import tokens
 
 log = logging.getLogger(__name__)
@@ -91,7 +91,13 @@ def train(
 
 
 def say(
-    model: StrPath, file: StrPath, output: StrPath | None = None, *, beam: int = 10, rerank: bool = True
+    model: StrPath,
+    file: StrPath,
+    output: StrPath | None = None,
+    *,
+    beam: int = 10,
+    rerank: bool = True,
+    skip_unseen: bool = False,
 ) -> list[Said]:
     """A text for each distinct meaning of `file`, in order. `output` gets them one a line."""
     if not 1 <= beam <= MAX_BEAM:
@@ -106,11 +112,24 @@ def say(
         firsts.setdefault(row.mr, row)
     generator = Generator.load(Path(model))
     lexicon = generator.lexicon
-    plans = [_plan(lexicon, row, file) for row in firsts.values()]
-    said = [
-        Said(mr, lexicon.write(choice.words, plan), [lexicon.planner.explain(doubt, plan) for doubt in choice.doubts])
-        for mr, plan, choice in zip(firsts, plans, choose(generator, plans, beam, rerank), strict=True)
-    ]
+    plans = {mr: lexicon.planner.plan(_facts(row)) for mr, row in firsts.items()}
+    sayable = {}
+    for mr, plan in plans.items():
+        if not (unseen := lexicon.unseen(plan)):
+            sayable[mr] = plan
+        elif not skip_unseen:
+            raise InputError(
+                f"{file}, {firsts[mr].where}: the generator never saw {lexicon.planner.explain(unseen[0], plan)}, and "
+                "cannot say it. Train on texts that have it, or with --copy SLOT if that slot's values are said word "
+                "for word. --skip-unseen leaves such lines empty."
+            )
+    choices = dict(zip(sayable, choose(generator, list(sayable.values()), beam, rerank), strict=True))
+    said = []
+    for mr, plan in plans.items():
+        text, doubts = "", lexicon.unseen(plan)
+        if choice := choices.get(mr):
+            text, doubts = lexicon.write(choice.words, plan), [*lexicon.lacking(plan), *choice.doubts]
+        said.append(Said(mr, text, [lexicon.planner.explain(doubt, plan) for doubt in dict.fromkeys(doubts)]))
     if output is not None:
         with whole_file(output) as stream:
             stream.writelines(f"{each.text}\n".encode() for each in said)
@@ -155,19 +174,11 @@ def _facts(row: Row) -> Facts:
     return ((ACT, row.meaning.label), *((slot, " ".join(value.split())) for slot, value in row.meaning.facts))
 
 
-def _plan(lexicon: Lexicon, row: Row, file: StrPath) -> Plan:
-    plan = lexicon.planner.plan(_facts(row))
-    if unseen := [feature for feature in plan.features if feature not in lexicon.feature_numbers]:
-        raise InputError(
-            f"{file}, {row.where}: the generator never saw {lexicon.planner.explain(unseen[0], plan)}, and cannot say "
-            "it. Train on texts that have it, or with --copy SLOT if that slot's values are said word for word."
-        )
-    return plan
-
-
 def _warn_of_doubts(said: list[Said]) -> None:
     doubted = [(line, each) for line, each in enumerate(said, 1) if each.doubts]
     if doubted:
         log.warning("%s of %s texts may not match their meaning:", f"{len(doubted):,}", f"{len(said):,}")
     for line, each in doubted[:_ROWS_TO_NAME]:
-        log.warning("  line %d, in %s", line, ", ".join(each.doubts))
+        log.warning("  line %d: check %s", line, ", ".join(each.doubts))
+    if doubted[_ROWS_TO_NAME:]:
+        log.warning("  and %s more, which --json lists", f"{len(doubted) - _ROWS_TO_NAME:,}")

@@ -24,8 +24,8 @@ def padded(rows: Iterable[Sequence[int]]) -> Tensor:
 
 def fit(
     network: Decoder | Reranker, meanings: Sequence[Sequence[int]], texts: Sequence[Sequence[int]], epochs: int
-) -> float:
-    """Returns the last epoch's loss for a text."""
+) -> None:
+    """The rate rises briefly and then falls to nothing, so the last epoch is the one to keep."""
     all_meanings, all_texts = padded(meanings), padded(texts)
     sizes, lengths = (torch.tensor([len(row) for row in rows]) for rows in (meanings, texts))
     batches = math.ceil(len(texts) / BATCH)
@@ -49,4 +49,3 @@ def fit(
             total += loss.item() / batches
         log.info("%s, epoch %d of %d: loss %.2f", type(network).__name__, epoch, epochs, total)
     network.eval()
-    return total

@@ -59,8 +59,9 @@ class Generator(nn.Module):
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             generator = cls(Description(FORMAT, system, epochs or default_epochs(len(texts)), lexicon))
-            for network in filter(None, (generator.decoder, generator.reranker)):
-                fit(network, meanings, texts, generator.description.epochs)
+            fit(generator.decoder, meanings, texts, generator.description.epochs)
+            if generator.reranker:
+                fit(generator.reranker, meanings, texts, generator.description.epochs)
         return generator
 
     def save(self, folder: Path) -> None:

@@ -21,6 +21,7 @@ _FEWEST_VALUES_TO_COPY = 10
 _QUOTED_SHARE_TO_COPY = 0.6
 # The output layer is most of a step's work, and beam search never chooses the rarest words.
 _TOKEN_COVERAGE = 0.99
+_SHARE_TO_EXPECT = 0.97
 _ITEM_BREAK = ", "
 
 _PLACEHOLDER = re.compile("⟦[^⟧]*⟧")
@@ -34,6 +35,10 @@ class Plan(msgspec.Struct, frozen=True):
 
     features: tuple[str, ...]
     fillers: dict[str, str]
+
+    @property
+    def act(self) -> str:
+        return self.features[0]
 
 
 class Planner(msgspec.Struct, frozen=True):
@@ -111,12 +116,23 @@ def delexicalise(text: str, plan: Plan) -> list[str]:
     return _TOKEN.findall(f" {text}")
 
 
+def _expected_placeholders(plans: Sequence[Plan]) -> dict[str, list[str]]:
+    acts = Counter(plan.act for plan in plans)
+    expected = defaultdict(list)
+    for (act, placeholder), count in Counter((plan.act, name) for plan in plans for name in plan.fillers).items():
+        if count >= _SHARE_TO_EXPECT * acts[act]:
+            expected[act].append(placeholder)
+    return dict(expected)
+
+
 class Lexicon(msgspec.Struct, dict=True):
     planner: Planner
     features: list[str]
     words: list[str]
     capitalises: bool
     longest: int
+    expected: dict[str, list[str]]
+    """For each act, the placeholders that it hardly ever lacks. Without one, a generator rambles."""
 
     @classmethod
     def learn(cls, planner: Planner, plans: Sequence[Plan], texts: Sequence[list[str]]) -> "Lexicon":
@@ -138,6 +154,7 @@ class Lexicon(msgspec.Struct, dict=True):
             ["", "", *(spelling.get(word, word) for word in reversed(words))],
             capitalises=starts[True] > starts[False],
             longest=max(map(len, texts)),
+            expected=_expected_placeholders(plans),
         )
 
     @cached_property
@@ -157,6 +174,12 @@ class Lexicon(msgspec.Struct, dict=True):
             for index, feature in enumerate(self.features)
             if _PLACEHOLDER.fullmatch(feature)
         }
+
+    def unseen(self, plan: Plan) -> list[str]:
+        return [feature for feature in plan.features if feature not in self.feature_numbers]
+
+    def lacking(self, plan: Plan) -> list[str]:
+        return [placeholder for placeholder in self.expected.get(plan.act, ()) if placeholder not in plan.fillers]
 
     def number_plan(self, plan: Plan) -> tuple[int, ...]:
         return tuple(self.feature_numbers[feature] for feature in plan.features)

@@ -6,29 +6,27 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from sacrebleu.metrics.bleu import BLEU
-from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 from chinwag.text import ngrams
 
 _NIST_ORDER = 5
 # An output of two thirds of the references' length loses half its score.
 _NIST_BREVITY = math.log(0.5) / math.log(2 / 3) ** 2
-_tokenise = Tokenizer13a()
+_BLEU = BLEU(lowercase=True, smooth_method="none", force=True)
 
 
-def words_of(text: str) -> list[str]:
-    return str(_tokenise(text.lower())).split()
+def _words(text: str) -> list[str]:
+    return str(_BLEU.tokenizer(text.lower())).split()
 
 
 def bleu(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> float:
-    metric = BLEU(lowercase=True, smooth_method="none", force=True)
-    return metric.corpus_score(outputs, list(zip_longest(*references))).score
+    return float(_BLEU.corpus_score(outputs, list(zip_longest(*references))).score)
 
 
 def nist(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> float:
     """Doddington (2002): each matched n-gram counts by how much its last word tells."""
-    said = [words_of(text) for text in outputs]
-    wanted = [[words_of(text) for text in texts] for texts in references]
+    said = [_words(text) for text in outputs]
+    wanted = [[_words(text) for text in texts] for texts in references]
     reference_words = sum(len(words) for texts in wanted for words in texts)
     frequency = Counter({"": reference_words})
     total = 0.0

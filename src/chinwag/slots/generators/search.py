@@ -55,6 +55,8 @@ def _search(decoder: Decoder, lexicon: Lexicon, meanings: Tensor, width: int) ->
         choices[ended] = only_end
         if step == 0:
             choices[:, END] = -torch.inf
+        elif step == lexicon.longest:
+            choices += only_end
         scores, best = (scores[:, :, None] + choices.view(count, width, size) + barred).flatten(1).topk(width)
         parents = (best // size + width * torch.arange(count)[:, None]).flatten()
         written = torch.cat([written[parents], (best % size).view(-1, 1)], dim=1)
