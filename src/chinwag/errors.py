@@ -25,7 +25,11 @@ class RunStopped(ChinwagError):
         """What the function would have returned, as far as it got."""
 
 
-_EXTRAS = {"engine": ("openvino_genai", "transformers"), "local": ("openvino_genai", "transformers", "torch")}
+_EXTRAS = {
+    "engine": ("openvino_genai", "transformers"),
+    "learn": ("sklearn", "tomli_w"),
+    "local": ("openvino_genai", "transformers", "torch"),
+}
 
 
 def has_extra(extra: str) -> bool:

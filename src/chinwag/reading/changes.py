@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from chinwag.meaning import Fact, Meaning
 from chinwag.reading.claims import Claim, Strength
+from chinwag.reading.english import STATES
 from chinwag.reading.lexicon import Lexicon
 
 Kind = Literal["added", "missing", "wrong"]
@@ -61,7 +62,8 @@ def _doubt(
     spec = lexicon.slot(slot)
     if slot not in lexicon.domain.slots:
         return "the domain has no such slot"
-    if not spec.open and any(value not in kept and lexicon.listed(slot, value) is None for value in given):
+    unknown = [value for value in given if value not in kept and lexicon.listed(slot, value) is None]
+    if unknown and (not (spec.open or spec.copied) or any(value.casefold() in STATES for value in unknown)):
         return "the domain has no words for this value"
     if new and len(kept + new) > max(len(given), 1) and not (spec.several or spec.separator):
         return "the text gives two values"

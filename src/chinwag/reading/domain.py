@@ -15,6 +15,7 @@ DOMAIN_FORMAT = 1
 DOMAIN_FILE = "domain.toml"
 CUES_FILE = "cues.toml"
 BUILT_IN = Path(__file__).parent / "domains"
+_GUIDE = Path(__file__).with_name("folder_guide.md")
 
 Weights = dict[str, Annotated[float, Meta(ge=-1000, le=1000)]]
 Chance = Annotated[float, Meta(gt=0, lt=1)]
@@ -55,17 +56,27 @@ class Slot(Struct, forbid_unknown_fields=True, omit_defaults=True):
     values: dict[str, Value] = {}
 
 
-class Cues(Struct, forbid_unknown_fields=True, omit_defaults=True):
+class Cues(Struct, forbid_unknown_fields=True):
     """Learned weights, which add up to log odds."""
 
-    add: Chance = 0.5
+    add: Chance = 0.6
     """From this chance on, a value is stated."""
-    keep: Chance = 0.05
+    add_unlisted: Chance = 0.8
+    """The same, for unknown words as a new value."""
+    keep: Chance = 0.03
     """From this chance on, a value that the meaning has is kept."""
-    around: dict[str, Weights] = {}
-    """For each slot, whether a copied value at some place in a text fills it."""
+    doubt: Chance = 0.002
+    """From this chance on, a value is not replaced by another without a person's eye."""
+    clear: Chance = 0.35
+    """Below this chance, the likeliest of a slot's values is doubtful."""
+    repeating: list[str] = []
+    """Acts that give a slot more than once, as a comparison does."""
     values: dict[str, dict[str, Weights]] = {}
     """For each slot and value, whether a text says it in other words."""
+    listed: dict[str, Weights] = {}
+    """For each slot, whether a copied value at some place in a text fills it."""
+    unlisted: dict[str, Weights] = {}
+    """For each slot, whether unknown words at some place in a text are a new value."""
 
 
 class Domain(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -106,7 +117,16 @@ def load_domain(folder: Path) -> Domain:
             domain.cues = msgspec.toml.decode(Source(path).whole_text(), type=Cues)
     except (tomllib.TOMLDecodeError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
-    cued = [*domain.cues.around, *domain.cues.values] if domain.cues else []
+    cued = [*domain.cues.listed, *domain.cues.unlisted, *domain.cues.values] if domain.cues else []
     if unknown := {*cued, *(name for slot in domain.slots.values() for name in slot.borrows)} - domain.slots.keys():
         raise InputError(f"{folder} refers to the slot '{min(unknown)}', which {DOMAIN_FILE} does not have.")
     return domain
+
+
+def save_domain(domain: Domain, folder: Path) -> None:
+    import tomli_w
+
+    fields = msgspec.to_builtins(domain)
+    for name, content in {CUES_FILE: fields.pop("cues", {}), DOMAIN_FILE: fields}.items():
+        (folder / name).write_text(tomli_w.dumps(content, multiline_strings=True), "utf-8")
+    (folder / "README.md").write_bytes(_GUIDE.read_bytes())

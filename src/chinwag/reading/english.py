@@ -5,6 +5,10 @@ NUMBERS = {word: str(number) for number, word in enumerate(f"{_UNITS} seventeen 
     word: str(10 * tens) for tens, word in enumerate("twenty thirty forty fifty sixty seventy eighty ninety".split(), 2)
 }
 
+OPPOSITES = {"yes": "no", "no": "yes", "true": "false", "false": "true"}
+# Values that name a state, which texts put in their own words.
+STATES = frozenset({"", "none", "dontcare", "dont_care", *OPPOSITES})
+
 # These end a negation's scope, and no gap in a pattern crosses them.
 BREAKS = frozenset(
     ". , ; : ! ? and but although though however while whilst yet because since unless whereas despite".split()

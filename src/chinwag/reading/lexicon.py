@@ -42,7 +42,7 @@ Match = tuple[int, int, Sense]
 class Lexicon:
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
-        self._weighed = domain.cues.around if domain.cues else {}
+        self._weighed = domain.cues.listed if domain.cues else {}
         stops = [*domain.stops, *(english.BREAKS - {"?"}), *english.NEGATING_WORDS, *english.CONTINUE_NEGATION]
         self._matcher: Matcher[_Label, Sense] = Matcher(domain.lists, stops, self._sense)
         self.scan = self._matcher.scan
@@ -61,6 +61,7 @@ class Lexicon:
                     self._spellings[name][words] = value
                     self._add_copy(name, value)
         self.ordinary = frozenset(plain_words(domain.ordinary))
+        self.endings = frozenset(word for slot in domain.slots.values() for word in slot.endings)
         self.speller = Speller(self._matcher.vocabulary, self.ordinary | english.BREAKS | english.NUMBERS.keys())
         copied = {value for slot in domain.slots.values() for value in slot.copied}
         self.values_with = Counter(word for value in copied for word in set(plain_words(value)))

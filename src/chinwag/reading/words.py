@@ -15,6 +15,8 @@ _WORD = re.compile(
     re.IGNORECASE,
 )
 _SAME = {"n't": "not", "n’t": "not", "&": "and", "—": ","}
+# Each ending, with the shortest stem that it is taken off.
+_ENDINGS = {"s": 3, "es": 4, "er": 4, "ly": 5}
 _SHORTEST_TYPO = 5
 _LONGEST_TYPO = 30
 _MOST_REMEMBERED = 200_000
@@ -76,8 +78,9 @@ class Speller(dict[str, tuple[str, ...]]):
     def _mended(self, word: str) -> tuple[str, ...]:
         if word in self._wanted or word in self._ordinary or not _SHORTEST_TYPO - 1 <= len(word) <= _LONGEST_TYPO:
             return (word,)
-        if word.endswith("s") and word[:-1] in self._wanted:
-            return (word[:-1],)
+        for ending, shortest in _ENDINGS.items():
+            if len(stem := word.removesuffix(ending)) >= shortest and stem in self._wanted:
+                return (stem,)
         if len(word) >= _SHORTEST_TYPO:
             near = [other for short in _shortenings(word) for other in self._near.get(short, ())]
             if typos := [other for other in near if is_typo(word, other)]:
