@@ -50,6 +50,7 @@ def filter(
     max_speakers: options.MaxSpeakers = None,
     language: options.Language = None,
     test_set: options.TestSet = None,
+    domain: options.Domain = None,
     rubric: options.Rubric = None,
     judge_model: options.JudgeModel = None,
     thresholds: options.Thresholds = None,

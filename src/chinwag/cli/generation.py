@@ -33,6 +33,7 @@ def generate(
     max_turns: options.MaxTurns = None,
     max_speakers: options.MaxSpeakers = None,
     test_set: options.TestSet = None,
+    domain: options.Domain = None,
     rubric: options.Rubric = None,
     judge_model: options.JudgeModel = None,
     thresholds: options.Thresholds = None,

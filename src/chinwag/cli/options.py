@@ -31,6 +31,7 @@ Language = Annotated[str | None, Option(help="The conversations' language, by En
 
 Card = Annotated[Path | None, Option(help="Also write a dataset card for the Hugging Face Hub.")]
 TestSet = Annotated[Path | None, Option(help="Reject what overlaps these conversations.")]
+Domain = Annotated[str | None, Option(help="Reject texts that stray from their meaning: e2e, or a learned folder.")]
 Rubric = Annotated[str | None, Option(help="Have a language model judge by this text, or this file.")]
 JudgeModel = Annotated[str | None, Option(help="The judge, if it is not --model.")]
 Thresholds = Annotated[list[str] | None, Option("--threshold", help="FILTER=NUMBER. Repeatable.")]

@@ -1,5 +1,6 @@
 """The commands over texts and their meanings."""
 
+import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
@@ -62,7 +63,10 @@ def clean(
     """Correct the meanings to agree with their texts."""
     settings = options.as_settings(locals(), "as_json")
     options.default_to_stdout(settings, output and str(output), as_json)
+    # The process ends before a search for cycles could pay, even the one that Python makes on exit.
+    gc.disable()
     cleaned = chinwag.slots.clean(**settings)
+    gc.freeze()
     _show_table(cleaned.table(), say)
     say(f"\nCorrected {cleaned.fixed:,} of {cleaned.after.references:,} meanings" + f", in {output}" * bool(output))
     if exclude:

@@ -67,6 +67,12 @@ def _held_out(context: Context) -> Rule:
     return HeldOut(read(context.settings.test_set))
 
 
+def _slot_accuracy(context: Context) -> Rule:
+    from chinwag.filters.slot_accuracy import SlotAccuracy
+
+    return SlotAccuracy(context.settings.domain or "e2e")
+
+
 RULES = {
     "format": RuleEntry("rules", lambda _: shape.broken_format, early=True),
     "turns": RuleEntry(
@@ -84,6 +90,7 @@ RULES = {
     "language": RuleEntry("seeded", lambda c: partial(seeded.wrong_language, default=c.language)),
     "example-copy": RuleEntry("seeded", lambda c: seeded.ExampleCopies(c.examples), early=True),
     "persona-copy": RuleEntry("seeded", lambda _: substance.persona_copy),
+    "slot-accuracy": RuleEntry(None, _slot_accuracy),
     "overlap": RuleEntry(None, _held_out),
     "duplicates": RuleEntry(None, lambda _: Duplicates()),
 }

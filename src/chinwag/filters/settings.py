@@ -20,6 +20,7 @@ class FilterSettings(ModelSettings, kw_only=True, forbid_unknown_fields=True):
     max_speakers: Count | None = None
     language: str | None = None
     test_set: str | None = None
+    domain: str | None = None
     rubric: str | None = None
     judge_model: str | None = None
     thresholds: dict[str, Amount] = {}
@@ -49,6 +50,7 @@ class FilterOptions(TypedDict, total=False):
     max_speakers: int | None
     language: str | None
     test_set: StrPath | None
+    domain: StrPath | None
     rubric: StrPath | None
     judge_model: str | None
     thresholds: dict[str, float] | None

@@ -37,6 +37,7 @@ class Sieve:
         chosen = resolve(terms, [*default, *(_WITH_LOCAL_MODELS if has_extra("local") else ())])
         self._lacks_models = "default" in terms and not has_extra("local")
         asked_for = {"overlap": settings.test_set, JUDGE: settings.rubric or settings.judge_model}
+        asked_for["slot-accuracy"] = settings.domain
         asked_for["language"] = settings.language and language_code(settings.language)
         chosen |= {name for name, setting in asked_for.items() if setting and f"-{name}" not in terms}
         if unknown := settings.thresholds.keys() - {*MODEL_FILTERS, JUDGE}:

@@ -1,19 +1,12 @@
 """Data-to-text corpora: texts, each with its meaning."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import chain
-from pathlib import Path
-from typing import IO
-
-import msgspec
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.formats.source import Located, Source
-from chinwag.formats.tables import TABLE_SUFFIXES, column_key, csv_lines, table_rows
+from chinwag.formats.tables import TABLE_SUFFIXES, column_key, table_rows
 from chinwag.meaning import Meaning, parse
 from chinwag.records import Conversation, Json
 
@@ -41,9 +34,15 @@ def read_rows(path: StrPath, *, texts: bool = True) -> list[Row]:
     """Read a table, RNNLG's JSON, records or a list of meanings. With `texts`, the file must have them."""
     source = Source(path)
     rows = []
+    meaning = text = ""
     for where, value in _entries(source):
         try:
-            rows += _rows(where, value)
+            # Most rows have the columns of the row before.
+            if type(value) is dict and meaning in value and text in value:
+                rows.append(_row(where, value.pop(meaning), value.pop(text), value))
+            else:
+                meaning, text = _columns(value) if isinstance(value, dict) and "turns" not in value else ("", "")
+                rows += _rows(where, value)
         except InputError as error:
             raise source.error(where, error) from None
     if not rows:
@@ -88,8 +87,7 @@ def _entries(source: Source) -> Iterator[Located]:
     return ((where, line.split("\t")) for where, line in source.lines() if line.strip())
 
 
-@lru_cache(256)
-def _columns(names: tuple[str, ...]) -> tuple[str, str]:
+def _columns(names: Iterable[str]) -> tuple[str, str]:
     keys = {column_key(name): name for name in names}
     meaning, text = (next((keys[k] for k in known if k in keys), "") for known in (_MEANING_COLUMNS, _TEXT_COLUMNS))
     return meaning, text
@@ -109,7 +107,7 @@ def _rows(where: str, value: object) -> list[Row]:
             for position, turn in enumerate(conversation.turns)
             if turn.meaning is not None
         ]
-    meaning, text = _columns(tuple(value))
+    meaning, text = _columns(value)
     # Cleaning leaves an empty meaning where a text says nothing.
     if not meaning and "orig_mr" not in value:
         raise InputError("the meaning ('mr') is missing")
@@ -122,75 +120,3 @@ def _row(where: str, mr: object, text: object, others: Json, record: tuple[Conve
     if len(text) > MAX_TEXT:
         raise InputError(f"the text is over the limit of {MAX_TEXT:,} characters")
     return Row(where, mr, parse(mr), text, others, record)
-
-
-TableWriter = Callable[[IO[bytes], Sequence[Json]], None]
-CorpusWriter = Callable[[IO[bytes], Sequence[Row], Sequence[str]], None]
-
-
-def _ending(path: StrPath | None) -> str:
-    name = Path(str(path or "").lower().removesuffix(".gz").removesuffix(".zip"))
-    if name.suffix in TABLE_SUFFIXES and name.suffix not in (".csv", ".tsv"):
-        raise InputError(f"{path} cannot be written. Name a .csv, .tsv, .json or .jsonl file.")
-    return name.suffix
-
-
-def table_writer(path: StrPath | None, columns: Sequence[str] = ()) -> TableWriter:
-    """Writes objects in the format that the name asks for. A name that cannot be honoured is refused at once."""
-    ending = _ending(path)
-
-    def write(file: IO[bytes], rows: Sequence[Json]) -> None:
-        if ending in (".jsonl", ".ndjson"):
-            file.write(msgspec.json.Encoder().encode_lines(rows))
-        elif ending == ".json":
-            file.write(msgspec.json.format(msgspec.json.encode(rows)) + b"\n")
-        else:
-            names = list(dict.fromkeys(chain(columns, *dict.fromkeys(map(tuple, rows)))))
-            cells = (
-                [cell if type(cell := row.get(name, "")) is str else _cell(cell) for name in names] for row in rows
-            )
-            file.write(csv_lines(chain([names], cells), "\t" if ending == ".tsv" else ",").encode())
-
-    return write
-
-
-def _cell(value: object) -> str:
-    return str(value) if isinstance(value, int) else "" if value is None else msgspec.json.encode(value).decode()
-
-
-def corpus_writer(path: StrPath | None) -> CorpusWriter:
-    """Writes corrected rows beside their original meanings. Records stay records in JSON."""
-    write_table = table_writer(path, ("mr", "ref", "fixed", "orig_mr"))
-
-    def write(file: IO[bytes], rows: Sequence[Row], originals: Sequence[str]) -> None:
-        if _ending(path) in (".jsonl", ".ndjson", ".json") and all(row.record for row in rows):
-            write_table(file, _records(rows, originals))
-        else:
-            write_table(file, list(map(_table_row, rows, originals)))
-
-    return write
-
-
-def _table_row(row: Row, original: str) -> Json:
-    # A corpus that was cleaned before keeps its first meanings.
-    original = row.others.get("orig_mr", original)
-    ours = {"mr": row.mr, "ref": row.text, "fixed": int(row.mr != original), "orig_mr": original}
-    return ours | row.others | ours if row.others else ours
-
-
-def _records(rows: Sequence[Row], originals: Sequence[str]) -> list[Json]:
-    """A conversation is whole or absent: it goes if any of its rows went."""
-    turns: dict[int, list[tuple[Conversation, int, str, str]]] = defaultdict(list)
-    for row, original in zip(rows, originals, strict=True):
-        if row.record:
-            turns[id(row.record[0])].append((*row.record, row.mr, original))
-    records = []
-    for kept in turns.values():
-        conversation = kept[0][0]
-        if len(kept) == sum(turn.meaning is not None for turn in conversation.turns):
-            records.append(conversation.to_dict())
-            for _, position, mr, original in kept:
-                if mr != original:
-                    records[-1]["turns"][position].setdefault("orig_meaning", original)
-                    records[-1]["turns"][position]["meaning"] = mr
-    return records

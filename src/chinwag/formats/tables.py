@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import IO, Any
 
 from chinwag.errors import InputError
 from chinwag.formats.source import Source
@@ -27,15 +27,25 @@ def column_key(name: object) -> str:
 
 
 def csv_line(cells: Iterable[str], delimiter: str) -> str:
-    return csv_lines([cells], delimiter)
+    line = io.StringIO()
+    csv.writer(line, delimiter=delimiter).writerow(_as_text(cells))
+    return line.getvalue()
 
 
-def csv_lines(rows: Iterable[Iterable[str]], delimiter: str) -> str:
-    """Rows in which an apostrophe keeps would-be formulas as text. Reading takes it off again."""
-    lines = io.StringIO()
-    guarded = ([f"'{c}" if c[:1] in _FORMULA_STARTS and _FORMULA.match(c) else c for c in cells] for cells in rows)
-    csv.writer(lines, delimiter=delimiter).writerows(guarded)
-    return lines.getvalue()
+def write_columns(file: IO[bytes], columns: Mapping[str, Iterable[str]], delimiter: str) -> None:
+    """A whole table at once, several times faster than by the row."""
+    from arro3.core import Array, DataType, Table
+    from arro3.io import write_csv
+
+    arrays = [Array(_as_text(cells), DataType.large_string()) for cells in columns.values()]
+    written = io.BytesIO()
+    write_csv(Table.from_arrays(arrays, names=_as_text(columns)), written, delimiter=delimiter)
+    file.write(written.getbuffer())
+
+
+def _as_text(cells: Iterable[str]) -> list[str]:
+    """An apostrophe keeps would-be formulas as text. Reading takes it off again."""
+    return [f"'{cell}" if cell[:1] in _FORMULA_STARTS and _FORMULA.match(cell) else cell for cell in cells]
 
 
 def table_rows(source: Source, is_header: IsHeader, wanted: str) -> Iterator[tuple[str, Json]]:
@@ -56,7 +66,8 @@ def table_rows(source: Source, is_header: IsHeader, wanted: str) -> Iterator[tup
             problem = f"{len(row)} cells under {len(names)} columns. Quote cells that hold the separator."
             raise source.error(f"row {number}", problem)
         if row != header and any(map(str.strip, row)):
-            yield f"row {number}", {name: cell for name, cell in zip(names, row, strict=False) if cell}
+            cells = dict(zip(names, row, strict=False))
+            yield f"row {number}", cells if all(row) else {name: cell for name, cell in cells.items() if cell}
 
 
 def _heads(row: Sequence[str], is_header: IsHeader) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from chinwag.meaning.tree import Meaning, MeaningError
+from chinwag.meaning.tree import Meaning, MeaningError, slot_node
 
 MAX_LENGTH = 10_000
 
@@ -24,29 +24,25 @@ class Notation:
     write: Callable[[Meaning], str]
 
 
-def _slot(name: str, value: str, spelling: str | None = None) -> Meaning:
-    return Meaning("slot", name.strip(), (Meaning("value", value, (), spelling),) if value or spelling else ())
-
-
 def _bracketed(text: str, name: str, position: int, end: int) -> tuple[Meaning, int]:
     value = _BRACKETED.match(text, position, end)
     if not value:
         raise MeaningError(text, position, "expected '[' after the slot's name")
     if not value[2]:
         raise MeaningError(text, position, "this '[' is never closed")
-    return _slot(name, value[1].strip()), value.end()
+    return slot_node(name, value[1].strip()), value.end()
 
 
 def _assigned(text: str, name: str, position: int, end: int) -> tuple[Meaning, int]:
     value = _ASSIGNED.match(text, position, end)
     if not value:
-        return _slot(name, ""), position
+        return slot_node(name, ""), position
     if value[1]:
-        return _slot(name, value[3], value[1]), value.end()
+        return slot_node(name, value[3], value[1]), value.end()
     bare = value[4].strip()
     if bare.startswith(("'", '"')):
         raise MeaningError(text, value.start(4), "this quotation mark is never closed")
-    return _slot(name, bare.rstrip("'"), bare), value.end()
+    return slot_node(name, bare.rstrip("'"), bare), value.end()
 
 
 _SlotParser = Callable[[str, str, int, int], tuple[Meaning, int]]
@@ -58,7 +54,7 @@ def _slots(text: str, position: int, end: int, separator: str, parse_slot: _Slot
         name = _SLOT.match(text, position, end)
         if not name:
             raise MeaningError(text, position, "expected a slot's name")
-        slot, position = parse_slot(text, name[1], name.end(), end)
+        slot, position = parse_slot(text, name[1].rstrip(), name.end(), end)
         slots.append(slot)
         if position < end and text[position] != separator:
             raise MeaningError(text, position, f"expected '{separator}' between slots")

@@ -1,9 +1,10 @@
 """The tree that every notation is parsed into."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Literal, Self
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import starmap
+from typing import Literal
 
 from chinwag.errors import InputError
 
@@ -18,7 +19,7 @@ class MeaningError(InputError):
         self.position = position
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Meaning:
     """An act holds slots, and a slot holds a value or, in nested notations, further acts."""
 
@@ -27,19 +28,24 @@ class Meaning:
     children: tuple["Meaning", ...] = ()
     spelling: str | None = field(default=None, compare=False)
     """A value as it was written, with any quotation marks, so that printing gives back the input."""
+    facts: tuple[Fact, ...] = field(init=False, compare=False, repr=False)
+    """The slots directly under an act, in order."""
 
-    @classmethod
-    def of(cls, facts: Iterable[Fact], act: str = "") -> Self:
-        return cls(
-            "act", act, tuple(cls("slot", slot, (cls("value", value),) if value else ()) for slot, value in facts)
-        )
+    def __post_init__(self) -> None:
+        slots = self.children if self.kind == "act" else ()
+        facts = [(slot.label, slot.children[0].label if slot.children else "") for slot in slots]
+        object.__setattr__(self, "facts", tuple(facts))
 
-    @cached_property
-    def facts(self) -> tuple[Fact, ...]:
-        """The slots directly under this act, in order."""
-        return tuple((slot.label, slot.children[0].label if slot.children else "") for slot in self.children)
+    @staticmethod
+    def of(facts: Iterable[Fact], act: str = "") -> "Meaning":
+        return Meaning("act", act, tuple(starmap(slot_node, facts)))
 
-    def with_facts(self, facts: Iterable[Fact]) -> Self:
+    def with_facts(self, facts: Iterable[Fact]) -> "Meaning":
         """The same act with other slots. Those that stay keep their spelling."""
         kept = dict(zip(self.facts, self.children, strict=True))
-        return replace(self, children=tuple(kept.get(fact) or self.of([fact]).children[0] for fact in facts))
+        return Meaning(self.kind, self.label, tuple([kept.get(fact) or slot_node(*fact) for fact in facts]))
+
+
+@lru_cache(2**16)
+def slot_node(name: str, value: str, spelling: str | None = None) -> Meaning:
+    return Meaning("slot", name, (Meaning("value", value, (), spelling),) if value or spelling else ())

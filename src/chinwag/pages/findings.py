@@ -6,6 +6,7 @@ from typing import IO, Any
 
 from chinwag.formats.labelled import Row
 from chinwag.pages.templates import asset, write_page
+from chinwag.reading.changes import Change, is_doubtful
 from chinwag.reading.reader import Finding, Reader, Reading
 
 MOST_ROWS = 3000
@@ -19,15 +20,18 @@ class _Card:
     """The text in runs, each with its style and the slot it speaks of."""
 
 
-def write_findings(file: IO[bytes], reader: Reader, read: Sequence[tuple[Row, Reading]], **content: Any) -> None:
-    faulty = [pair for pair in read if pair[1].changes]
+def write_findings(
+    file: IO[bytes], reader: Reader, read: Sequence[tuple[Row, Sequence[Change]]], **content: Any
+) -> None:
+    faulty = [pair for pair in read if pair[1]]
     # The doubtful need a person most. The others are sampled evenly, since corpora are often sorted.
-    doubtful = [pair for pair in faulty if pair[1].doubtful][:MOST_ROWS]
-    sure = [pair for pair in faulty if not pair[1].doubtful]
+    doubtful = [pair for pair in faulty if is_doubtful(pair[1])][:MOST_ROWS]
+    sure = [pair for pair in faulty if not is_doubtful(pair[1])]
     room = min(MOST_ROWS - len(doubtful), len(sure))
     shown = doubtful + [sure[place * len(sure) // room] for place in range(room)]
     cards = []
-    for row, reading in shown:
+    for row, _ in shown:
+        reading = reader.read(row.text, row.meaning)
         findings = reader.explain(reading)
         cards.append(_Card(row, findings, list(_pieces(reader, reading, findings))))
     style = asset("report.css") + asset("findings.css")

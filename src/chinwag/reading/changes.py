@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from chinwag.meaning import Fact, Meaning
@@ -20,6 +21,10 @@ class Change(NamedTuple):
     given: str | None
     read: str | None
     doubt: str
+
+
+def is_doubtful(changes: Iterable[Change]) -> bool:
+    return any(map(attrgetter("doubt"), changes))
 
 
 def compare(lexicon: Lexicon, slot: str, given: tuple[str, ...], claims: tuple[Claim, ...]) -> tuple[Change, ...]:
@@ -72,13 +77,12 @@ def _doubt(
 
 def corrected(meaning: Meaning, changes: Iterable[Change], fix: Fix, lexicon: Lexicon) -> Meaning:
     """New slots go where the domain's order puts them. With `added`, a wrong value stays beside the right one."""
-    facts = list(meaning.facts)
+    facts, order = list(meaning.facts), list(lexicon.domain.slots)
     for kind, slot, given, read, _ in changes:
         if fix != "both" and kind not in (fix, "wrong"):
             continue
         names = [lexicon.slot_name(name) for name, _ in facts]
         if given is None:
-            order = list(lexicon.domain.slots)
             facts.insert(_first_of(names, order[order.index(slot) + 1 :]), (slot, read or ""))
             continue
         place = next(at for at, fact in enumerate(facts) if (names[at], fact[1]) == (slot, given))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from chinwag.formats.tables import column_key
@@ -14,6 +14,7 @@ from chinwag.reading.patterns import Matcher
 from chinwag.reading.words import Speller, plain_words
 
 Role = Literal["ignored", "negation", "prefix", "retraction", "introduction"]
+_UNKNOWN_SLOT = Slot()
 _ARTICLES = ("the",)
 
 
@@ -68,19 +69,21 @@ class Lexicon:
         """How many copied values hold each word."""
         self._names = {_squashed(name): name for name in domain.slots}
         self.negated = cache(self._negated)
+        self.listed = lru_cache(2**16)(self._listed)
+        self.slot_name = lru_cache(2**12)(self._slot_name)
 
-    def slot_name(self, written: str) -> str:
+    def _slot_name(self, written: str) -> str:
         """`customer_rating` is `customer rating`."""
         return written if written in self.domain.slots else self._names.get(_squashed(written), written)
 
     def slot(self, name: str) -> Slot:
-        return self.domain.slots.get(name) or Slot()
+        return self.domain.slots.get(name) or _UNKNOWN_SLOT
 
     def items(self, slot: str, value: str) -> list[str]:
         mark = self.slot(slot).separator.strip()
         return [item.strip() for item in value.split(mark)] if mark else [value]
 
-    def listed(self, slot: str, value: str) -> str | None:
+    def _listed(self, slot: str, value: str) -> str | None:
         """The domain's spelling of a value, if it has the value."""
         return self._spellings.get(slot, {}).get(tuple(plain_words(value)))
 

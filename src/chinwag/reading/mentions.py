@@ -8,9 +8,10 @@ from chinwag.reading.expected import Expected
 from chinwag.reading.lexicon import Lexicon, Match
 
 # Words that may stand between a negation and what it negates.
-_REACH = {"negation": 7, "prefix": 1}
+_REACH = {"negation": 9, "prefix": 1}
 _REACH_OF_DENIAL = 4
 _REACH_OF_INTRODUCTION = 2
+_OUT_OF_SCOPE = english.BREAKS | english.POSSESSIVES
 _INSIDE_NAMES = ("of", "by")
 _TITLES = ("st", "mt", "dr", "mr", "mrs")
 _WISHES = frozenset({"if", "want", "wanting", "looking", "seeking", "need", "after"})
@@ -26,21 +27,28 @@ def mentions(text: str, words: list[str], matches: list[Match], expected: Expect
         claims = sense.claims
         if sense.copies:
             slot = introduced if start - introduced_at <= _REACH_OF_INTRODUCTION else ""
-            claims = (_placed(sense.copies, expected, slot),)
+            claims = (_placed(sense.copies, expected, slot),) if sense.copies[1:] else sense.copies
             if not claims[0].values:
                 value = written(text, start, end, lexicon)
                 claims = (claim(claims[0].slot, (value,), Strength.SUGGESTS),)
+            if not slot:
+                # A negation passes over a name, as in "nobody calls Cotto cheap", unless it is "not near Cotto".
+                found.append((start, end, claims[0]))
+                continue
         elif role := sense.role:
             if role == "introduction":
                 introduced, introduced_at = sense.introduces, end
-                if not (name := _new_name(text, words, end, matches[index + 1 : index + 3], lexicon)):
+                following = matches[index + 1 : index + 3]
+                if following and following[0][2].copies and following[0][0] - end <= _REACH_OF_INTRODUCTION:
+                    continue
+                if not (name := _new_name(text, words, end, following, lexicon)):
                     continue
                 start, end, read_to = *name, name[1]
                 claims = (claim(introduced, (written(text, start, end, lexicon),), Strength.SUGGESTS),)
             elif role == "retraction":
                 _retract(found, words, start, end, lexicon)
             elif role != "ignored":
-                doubled = negation and role == "prefix" and _reaches(negation, start, words)
+                doubled = negation and _is_doubled(negation, role, start, words)
                 negation = None if doubled else (start, end, _REACH[role])
         if negation is None:
             for stated in claims:
@@ -57,18 +65,23 @@ def written(text: str, start: int, end: int, lexicon: Lexicon) -> str:
 
 def _placed(copies: tuple[Claim, ...], expected: Expected, introduced: str) -> Claim:
     """A name fills the slot that the meaning gives it, or else the one it is introduced as, or else its own."""
-    if len(copies) == 1:
-        return copies[0]
-    options = [copy for copy in copies if copy.values and (copy.slot, copy.values[0]) in expected.items] or copies
-    for copy in options:
-        if copy.slot == introduced:
-            return copy
-    return options[0]
+    best, best_rank = copies[0], 0
+    for copy in copies:
+        rank = 2 * ((copy.slot, *copy.values) in expected.items) + (copy.slot == introduced)
+        if rank > best_rank:
+            best, best_rank = copy, rank
+    return best
 
 
 def _reaches(negation: tuple[int, int, int], start: int, words: list[str]) -> bool:
     _, end, reach = negation
-    return start - end <= reach and english.BREAKS.isdisjoint(words[end:start])
+    return start - end <= reach and _OUT_OF_SCOPE.isdisjoint(words[end:start])
+
+
+def _is_doubled(negation: tuple[int, int, int], role: str, start: int, words: list[str]) -> bool:
+    """ "Not non-smoking" and "not true that it is not" cancel out, while "not … nor" and "not … or not" do not."""
+    cancels = role == "prefix" or not english.FRAMES.isdisjoint(words[negation[1] : start])
+    return cancels and _reaches(negation, start, words)
 
 
 def _negate(
@@ -86,7 +99,7 @@ def _negate(
     opposites = [lexicon.negated(stated) for stated in claims]
     between = words[negation[1] : start]
     is_direct = len(between) <= _REACH_OF_DENIAL and english.JUDGEMENTS.isdisjoint(between)
-    is_switch = opposites[0].values and opposites[0].strength == claims[0].strength
+    is_switch = opposites[0].values and opposites[0].strength >= claims[0].strength
     if not is_switch and not (is_direct and claims[0].strength >= Strength.SAYS):
         # "Not a restaurant for children" is still a restaurant.
         found += [(start, end, stated) for stated in claims]
@@ -114,7 +127,8 @@ def _new_name(
     text: str, words: list[str], start: int, following: list[Match], lexicon: Lexicon
 ) -> tuple[int, int] | None:
     """Capitalised words after an introduction, unless the domain knows them as a whole."""
-    if following and following[0][2].copies and following[0][0] - start <= _REACH_OF_INTRODUCTION:
+    opening = next((word[:2] for word in words[start : start + 2] if word != "the"), "")
+    if opening.title() not in text and opening.upper() not in text and text.isascii():
         return None
     initials = [text[first] for first, _ in lexicon.speller.spans(text)]
     if sum(map(str.islower, initials)) < sum(map(str.isupper, initials)) / 4:

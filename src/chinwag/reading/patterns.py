@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from chinwag.errors import InputError
@@ -12,14 +14,15 @@ from chinwag.reading.words import number, plain_words
 
 MAX_DEPTH = 20
 MAX_WORDS = 200_000
-_GAP = 3
+_GAP = 4
 _TOKEN = re.compile(r"<[\w-]+>|\d+(?:\.\d+)?\.\.\d+(?:\.\d+)?|\\\?|#+|[()|?~]|[^\s()|?~<#\\]+|\S")
 
 Label = TypeVar("Label", bound=Hashable)
 Sense = TypeVar("Sense")
 
 
-@dataclass(frozen=True)
+@cache
+@dataclass(frozen=True, eq=False)
 class _Between:
     low: float
     high: float
@@ -28,7 +31,8 @@ class _Between:
         return (amount := number(word)) is not None and self.low <= amount <= self.high
 
 
-@dataclass(frozen=True)
+@cache
+@dataclass(frozen=True, eq=False)
 class _Digits:
     """A number of so many digits, or any number if that is one."""
 
@@ -38,7 +42,7 @@ class _Digits:
         return word[:1].isdecimal() and self.count in (1, len(word))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Filler:
     stops: frozenset[str]
 
@@ -51,7 +55,8 @@ class _Choice:
     options: Sequence[Sequence["_Item"]]
 
 
-_Item = str | Container[str] | _Choice
+_Test = str | Container[str]
+_Item = _Test | _Choice
 
 
 class _Step:
@@ -59,32 +64,30 @@ class _Step:
 
     __slots__ = ("following", "label", "test")
 
-    def __init__(self, test: str | Container[str] | None, following: Sequence["_Step"], label: Any = None) -> None:
+    def __init__(self, test: _Test | None, following: Sequence["_Step"], label: Any = None) -> None:
         self.test, self.following, self.label = test, following, label
 
 
 class _State(dict[str, "_State | None"]):
     """The steps that are open after some words. It maps the next word to the next state."""
 
-    __slots__ = ("_by_word", "_others", "_state_of", "sense")
+    __slots__ = ("_matcher", "_next", "_steps", "sense")
 
-    def __init__(self, steps: Iterable[_Step], sense: Any, state_of: Callable[[frozenset[_Step]], "_State"]) -> None:
-        self.sense, self._state_of = sense, state_of
-        self._by_word: dict[str, list[_Step]] = defaultdict(list)
-        self._others: dict[Container[str], list[_Step]] = defaultdict(list)
+    def __init__(self, steps: Iterable[_Step], sense: Any, matcher: "Matcher[Any, Any]") -> None:
+        self.sense, self._matcher = sense, matcher
+        self._steps: dict[_Test, list[_Step]] = defaultdict(list)
+        self._next: dict[frozenset[_Test], _State | None] = {frozenset(): None}
         for step in steps:
-            if isinstance(step.test, str):
-                self._by_word[step.test] += step.following
-            elif step.test is not None:
-                self._others[step.test] += step.following
+            if step.test is not None:
+                self._steps[step.test] += step.following
 
     def __missing__(self, word: str) -> "_State | None":
-        digits = NUMBERS.get(word)
-        steps = [*self._by_word.get(word, ()), *self._by_word.get(digits or "", ())]
-        for test, following in self._others.items():
-            if word in test or (digits and digits in test):
-                steps += following
-        state = self[word] = self._state_of(frozenset(steps)) if steps else None
+        passed = frozenset(filter(self._steps.__contains__, self._matcher.tests_passed_by(word)))
+        if passed not in self._next:
+            self._next[passed] = self._matcher.state(
+                frozenset(chain.from_iterable(map(self._steps.__getitem__, passed)))
+            )
+        state = self[word] = self._next[passed]
         return state
 
 
@@ -100,6 +103,10 @@ class Matcher(Generic[Label, Sense]):
         self._states: dict[frozenset[_Step], _State] = {}
         self._root: _State | None = None
         self._size = 0
+        self._tests: set[_Test] = set()
+        self._sets_with: dict[str, list[_Test]] = defaultdict(list)
+        self._rules: list[Container[str]] = []
+        self.tests_passed_by = lru_cache(2**16)(self._tests_passed_by)
         self.vocabulary: set[str] = set()
         self._gap: _Item = _Choice([[]])
         filler = _Filler(frozenset(word for stop in stops for word in self._single_words(self._parse(stop, 0))))
@@ -126,25 +133,35 @@ class Matcher(Generic[Label, Sense]):
     def scan(self, words: list[str]) -> list[tuple[int, int, Sense]]:
         """The longest match at each place, from the left, none overlapping."""
         if self._root is None:
-            self._root = self._state(frozenset(self._starts))
-        matches, end, padded = [], 0, [*words, ".", ""]
-        for start, state in enumerate(map(self._root.__getitem__, words)):
-            if state is not None and start >= end:
-                position, sense = start, None
-                while state is not None:
+            self._root = self.state(frozenset(self._starts))
+        matches, root, start, count = [], self._root, 0, len(words)
+        # Every text ends a sentence, and no pattern matches the empty word after that.
+        words = [*words, ".", ""]
+        while start < count:
+            state = root[words[start]]
+            end = position = start + 1
+            if state is not None:
+                sense = state.sense
+                while (state := state[words[position]]) is not None:
                     position += 1
                     if state.sense is not None:
                         end, sense = position, state.sense
-                    state = state[padded[position]]
                 if sense is not None:
                     matches.append((start, end, sense))
+            start = end
         return matches
 
-    def _state(self, steps: frozenset[_Step]) -> _State:
+    def _tests_passed_by(self, word: str) -> list[_Test]:
+        """A number in words passes for its digits."""
+        spellings = [word, NUMBERS[word]] if word in NUMBERS else [word]
+        sets = [test for spelling in spellings for test in self._sets_with.get(spelling, ())]
+        return [*spellings, *sets, *(test for test in self._rules if word in test or spellings[-1] in test)]
+
+    def state(self, steps: frozenset[_Step]) -> _State:
         if steps not in self._states:
             ends = sorted((step.label for step in steps if step.test is None), key=lambda label: label[0])
             sense = self._sense_of([label for _, label in ends]) if ends else None
-            self._states[steps] = _State(steps, sense, self._state)
+            self._states[steps] = _State(steps, sense, self)
         return self._states[steps]
 
     def _link(self, item: _Item, following: list[_Step]) -> list[_Step]:
@@ -152,6 +169,7 @@ class Matcher(Generic[Label, Sense]):
             self._size += 1
             if self._size > MAX_WORDS:
                 raise InputError(f"with their lists filled in, the patterns pass the limit of {MAX_WORDS:,} words")
+            self._register(item)
             return [_Step(item, following)]
         starts: list[_Step] = []
         for option in item.options:
@@ -160,6 +178,15 @@ class Matcher(Generic[Label, Sense]):
                 steps = self._link(part, steps)
             starts += steps
         return list(dict.fromkeys(starts))
+
+    def _register(self, test: _Test) -> None:
+        if test not in self._tests and not isinstance(test, str):
+            self._tests.add(test)
+            if isinstance(test, frozenset):
+                for word in test:
+                    self._sets_with[word].append(test)
+            else:
+                self._rules.append(test)
 
     def _single_words(self, item: _Item) -> Iterable[str]:
         if isinstance(item, _Choice):

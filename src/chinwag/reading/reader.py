@@ -47,10 +47,6 @@ class Reading:
     mentions: list[Mention]
     changes: tuple[Change, ...]
 
-    @property
-    def doubtful(self) -> bool:
-        return any([change.doubt for change in self.changes])
-
 
 class Reader:
     def __init__(self, domain: Domain) -> None:
@@ -85,8 +81,8 @@ class Reader:
             found += weighed
         found += mentions(text, words, matches, expected, self.lexicon)
         changes = self._changes(expected, found)
-        if changes and (lost := {c.slot for c in changes if c.given and c.slot in self._open}):
-            found += [mention for slot in sorted(lost) for mention in expected.find_partial(words, found, slot)]
+        if changes and (lost := [c.slot for c in changes if c.given and c.slot in self._open]):
+            found += [mention for slot in dict.fromkeys(lost) for mention in expected.find_partial(words, found, slot)]
             changes = self._changes(expected, found)
         return Reading(text, found, changes)
 
@@ -94,7 +90,7 @@ class Reader:
         given = expected.given
         claims: dict[str, tuple[Claim, ...]] = dict.fromkeys(given, ())
         for _, _, stated in found:
-            claims[stated.slot] = (*claims.get(stated.slot, ()), stated)
+            claims[stated.slot] = claims.get(stated.slot, ()) + (stated,)  # noqa: RUF005  (twice as fast)
         changes: tuple[Change, ...] = ()
         for slot, stated_here in claims.items():
             changes += self._compare(slot, given.get(slot, ()), stated_here)

@@ -10,9 +10,9 @@ from chinwag.reading.english import NUMBERS
 
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0300-\u036f])"
+_NOT = r"[nN]['’][tT]\b"
 _WORD = re.compile(
-    rf"['’]s\b|(n['’]t\b|\d+(?:,\d{{3}}\b)*(?:\.\d+)?|{_LETTER}+?(?=n['’]t\b)|{_LETTER}+|[{_UNSPACED}£$€%+&/★.,;:!?—])",
-    re.IGNORECASE,
+    rf"['’][sS]\b|({_NOT}|\d+(?:,\d{{3}}\b)*(?:\.\d+)?|[A-Za-z]{{1,6}}?(?={_NOT})|{_LETTER}+|[{_UNSPACED}£$€%+&/★.,;:!?—])"
 )
 _SAME = {"n't": "not", "n’t": "not", "&": "and", "—": ","}
 # Each ending, with the shortest stem that it is taken off.

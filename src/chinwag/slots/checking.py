@@ -11,18 +11,22 @@ from typing import IO
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath, check_distinct
-from chinwag.formats.labelled import Row, read_rows, table_writer, with_outputs
+from chinwag.formats.labelled import Row, read_rows, with_outputs
+from chinwag.formats.labelled_output import TableFormat
 from chinwag.formats.output import whole_file
-from chinwag.reading.reader import Finding, Reader, Reading
+from chinwag.reading.changes import Change, is_doubtful
+from chinwag.reading.reader import Finding, Reader
+from chinwag.slots.sharing import shared_map
 
 log = logging.getLogger(__name__)
 
 Table = list[list[str]]
-ReadRows = list[tuple[Row, Reading]]
+ReadRows = list[tuple[Row, tuple[Change, ...]]]
 
 # Beyond this share of slots that a domain lacks, a corpus is about something else.
 _FOREIGN_SHARE = 0.3
 _FOREIGN_COUNT = 20
+_COLUMNS = ("where", "mr", "ref", "kind", "slot", "given", "read", "words", "doubt")
 
 
 @dataclass
@@ -77,7 +81,7 @@ def check(
     `output` gets a table with a row for each finding, and `report` an HTML page.
     """
     check_distinct([file, outputs], [output, report])
-    write_table = table_writer(output)
+    table = TableFormat(output)
     reader = Reader.load(domain)
     with without_collecting():
         rows = with_outputs(read_rows(file, texts=False), outputs) if outputs else read_rows(file)
@@ -85,7 +89,7 @@ def check(
         checked = _explained(reader, read)
     with ExitStack() as files:
         if output:
-            write_table(files.enter_context(whole_file(output)), _finding_rows(checked))
+            table.write_rows(files.enter_context(whole_file(output)), _COLUMNS, _finding_rows(checked))
         if report:
             write_report(files.enter_context(whole_file(report)), outputs or file, reader, read, checked)
     return checked
@@ -116,7 +120,7 @@ def read_all(reader: Reader, rows: Sequence[Row]) -> ReadRows:
         if sum(slots[name] for name in foreign) >= max(_FOREIGN_COUNT, _FOREIGN_SHARE * slots.total()):
             raise InputError(f"The domain lacks many of this corpus's slots ({names}). {advice}")
         log.warning("The domain lacks these slots, so their values are looked for word for word: %s.", names)
-    return [(row, reader.read(row.text, row.meaning)) for row in rows]
+    return list(zip(rows, shared_map(lambda row: reader.read(row.text, row.meaning).changes, rows), strict=True))
 
 
 def slot_counts(reader: Reader, rows: Sequence[Row]) -> Counter[str]:
@@ -136,9 +140,9 @@ def error_rate(errors: int, slots: int) -> float:
 
 def summarise(reader: Reader, read: ReadRows) -> Checked:
     slots = slot_counts(reader, [row for row, _ in read])
-    faulty = [reading for _, reading in read if reading.changes]
+    faulty = [changes for _, changes in read if changes]
     kinds: dict[str, Counter[str]] = defaultdict(Counter)
-    for change, count in Counter([change for reading in faulty for change in reading.changes]).items():
+    for change, count in Counter([change for changes in faulty for change in changes]).items():
         kinds[change.slot][change.kind] += count
 
     def errors(found: Counter[str], total: int) -> Errors:
@@ -149,23 +153,26 @@ def summarise(reader: Reader, read: ReadRows) -> Checked:
         **vars(errors(sum(kinds.values(), Counter()), slots.total())),
         texts=len(read),
         texts_with_errors=len(faulty),
-        doubtful=sum(reading.doubtful for reading in faulty),
+        doubtful=sum(map(is_doubtful, faulty)),
         by_slot={name: errors(kinds[name], slots[name]) for name in names},
     )
 
 
 def _explained(reader: Reader, read: ReadRows) -> Checked:
     checked = summarise(reader, read)
-    checked.rows = [FaultyRow(row.where, row.mr, row.text, reader.explain(it)) for row, it in read if it.changes]
+    checked.rows = [
+        FaultyRow(row.where, row.mr, row.text, reader.findings(row.text, row.meaning))
+        for row, changes in read
+        if changes
+    ]
     return checked
 
 
-def _finding_rows(checked: Checked) -> list[dict[str, str]]:
+def _finding_rows(checked: Checked) -> list[tuple[str | None, ...]]:
     return [
-        {"where": row.where, "mr": row.mr, "ref": row.text, "kind": found.kind, "slot": found.slot}
-        | {"given": found.given or "", "read": found.read or "", "words": " … ".join(found.words), "doubt": found.doubt}
+        (row.where, row.mr, row.text, it.kind, it.slot, it.given, it.read, " … ".join(it.words), it.doubt)
         for row in checked.rows
-        for found in row.findings
+        for it in row.findings
     ]
 
 

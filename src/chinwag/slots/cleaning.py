@@ -10,12 +10,12 @@ from typing import get_args
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath, check_distinct, is_stream, sibling
-from chinwag.formats.labelled import Row, corpus_writer, read_rows, table_writer
+from chinwag.formats.labelled import Row, read_rows
+from chinwag.formats.labelled_output import TableFormat
 from chinwag.formats.output import whole_file
 from chinwag.meaning import Fact, Meaning, notation_of, parse
-from chinwag.reading.changes import Change, Fix, corrected, left_by
+from chinwag.reading.changes import Change, Fix, corrected, is_doubtful, left_by
 from chinwag.reading.reader import Reader
-from chinwag.records import Json
 from chinwag.slots import review as sheets
 from chinwag.slots.checking import ReadRows, Table, error_rate, read_all, summarise, without_collecting, write_report
 
@@ -76,7 +76,7 @@ def clean(
     excluded = [exclude] if isinstance(exclude, str | os.PathLike) else exclude
     sheet = _sheet_path(output, review, reviewed)
     check_distinct([file, reviewed, *excluded], [output, sheet, report])
-    write_corpus, write_sheet = corpus_writer(output), table_writer(sheet, sheets.COLUMNS)
+    corpus_format, sheet_format = TableFormat(output), TableFormat(sheet)
     if sheet:
         sheets.protect_marks(sheet)
     with without_collecting(), ExitStack() as files:
@@ -86,9 +86,9 @@ def clean(
         decisions = sheets.read_decisions(reviewed, rows) if reviewed else {}
         result, originals, doubts = cleaner.run(read, decisions, cleaner.outlines(excluded))
         if output:
-            write_corpus(files.enter_context(whole_file(output)), result.rows, originals)
+            corpus_format.write_corpus(files.enter_context(whole_file(output)), result.rows, originals)
         if sheet and (doubts or review or sheet.exists()):
-            write_sheet(files.enter_context(whole_file(sheet)), doubts)
+            sheet_format.write_rows(files.enter_context(whole_file(sheet)), sheets.COLUMNS, doubts)
         result.review = (sheet or (Path(reviewed) if reviewed else None)) if doubts else None
         if report:
             page, checked = files.enter_context(whole_file(report)), summarise(cleaner.reader, read)
@@ -131,40 +131,40 @@ class _Cleaner:
         """Of the meanings in these files, both as given and as corrected."""
         meanings = []
         for file in files:
-            for row, reading in read_all(self.reader, read_rows(file, texts=False)):
-                meanings += [row.meaning, self._corrected(row.mr, reading.changes if row.text else (), "both")[1]]
+            for row, changes in read_all(self.reader, read_rows(file, texts=False)):
+                meanings += [row.meaning, self._corrected(row.mr, changes if row.text else (), "both")[1]]
         return {self._outline(meaning.label, meaning.facts) for meaning in meanings}
 
     def run(
         self, read: ReadRows, decisions: dict[sheets.Key, str | None], held_out: set[Outline]
-    ) -> tuple[Cleaned, list[str], list[Json]]:
+    ) -> tuple[Cleaned, list[str], list[tuple[str, ...]]]:
         """Gives the result, each kept row's original meaning, and the sheet's rows."""
         kept, originals, errors, doubts = [], [], [], []
         reviewed = dropped = 0
-        for row, reading in read:
-            mr, meaning, left, is_doubtful = row.mr, row.meaning, 0, False
+        for row, changes in read:
+            mr, meaning, left, is_left = row.mr, row.meaning, 0, False
             if decisions and (key := sheets.key(mr, row.text)) in decisions:
                 reviewed += 1
                 if (decided := decisions[key]) is None:
                     dropped += 1
                     continue
                 mr, meaning = decided, parse(decided)
-            elif reading.changes and (is_doubtful := reading.doubtful):
-                left = len(reading.changes)
-            elif reading.changes:
+            elif changes and (is_left := is_doubtful(changes)):
+                left = len(changes)
+            elif changes:
                 (mr, meaning), left = (
-                    self._corrected(mr, reading.changes, self._fix),
-                    left_by(self._fix, reading.changes),
+                    self._corrected(mr, changes, self._fix),
+                    left_by(self._fix, changes),
                 )
             if held_out and self._outline(meaning.label, meaning.facts) in held_out:
                 continue
-            if is_doubtful:
-                suggested, _ = self._corrected(mr, reading.changes, self._fix)
-                doubts.append(sheets.sheet_row(row, suggested, self.reader.explain(reading)))
+            if is_left:
+                suggested, _ = self._corrected(mr, changes, self._fix)
+                doubts.append(sheets.sheet_row(row, suggested, self.reader.findings(row.text, meaning)))
             kept.append(row if mr == row.mr else Row(row.where, mr, meaning, row.text, row.others, row.record))
             originals.append(row.mr)
             errors.append(left)
-        before = self._statistics([row for row, _ in read], [len(reading.changes) for _, reading in read])
+        before = self._statistics([row for row, _ in read], [len(changes) for _, changes in read])
         fixed = sum(row.mr != original for row, original in zip(kept, originals, strict=True))
         overlapping = len(read) - dropped - len(kept)
         after = self._statistics(kept, errors)

@@ -10,7 +10,6 @@ from chinwag.formats.source import Source
 from chinwag.formats.tables import column_key, table_rows
 from chinwag.meaning import parse
 from chinwag.reading.reader import Finding
-from chinwag.records import Json
 
 COLUMNS = ("where", "decision", "ref", "mr", "suggested_mr", "why")
 _ACCEPT = ("accept", "yes", "y")
@@ -25,9 +24,9 @@ def key(mr: str, text: str) -> Key:
     return " ".join(mr.split()), " ".join(text.split())
 
 
-def sheet_row(row: Row, suggested: str, findings: Sequence[Finding]) -> Json:
+def sheet_row(row: Row, suggested: str, findings: Sequence[Finding]) -> tuple[str, ...]:
     why = "; ".join(map(str, sorted(findings, key=lambda finding: not finding.doubt)))
-    return dict(zip(COLUMNS, (row.where, "", row.text, row.mr, suggested, why), strict=True))
+    return row.where, "", row.text, row.mr, suggested, why
 
 
 def _marked(source: Source) -> Iterator[tuple[str, dict[str, str]]]:
