@@ -16,9 +16,12 @@ from chinwag.slots.generators.search import Candidate, beam_search
 
 # A surprise is the negative log of the reranker's belief that a text has, or lacks, a feature as it should.
 # TGen counts disagreements instead, and so ranks an omission (one) above a wording that fits two values (two).
-_SURPRISE_WEIGHT = 3.0
+# Its weight is high enough that plain wording beats a likelier hint, such as "an average restaurant".
+_SURPRISE_WEIGHT = 20.0
 _DOUBT = 2.5
 _SURPRISE_AT_A_LOST_VALUE = 30.0
+# Every word costs probability, so the likeliest texts are terser than people's.
+_REWARD_FOR_A_WORD = 0.3
 _WIDER = 10
 _MEANINGS_AT_ONCE = 256
 
@@ -59,7 +62,8 @@ def _best(generator: Generator, meanings: list[Numbers], beam: int, rerank: bool
         lost = torch.tensor([set(words).isdisjoint(candidate.words) for candidate in candidates])
         surprises[:, feature] = _SURPRISE_AT_A_LOST_VALUE * lost * wanted[:, feature]
     for found, rows in zip(beams, surprises.split(sizes), strict=True):
-        scores = torch.tensor([candidate.log_probability for candidate in found]) - _SURPRISE_WEIGHT * rows.sum(1)
+        fluency = [log_probability + _REWARD_FOR_A_WORD * len(words) for words, log_probability in found]
+        scores = torch.tensor(fluency) - _SURPRISE_WEIGHT * rows.sum(1)
         best = int(scores.argmax())
         doubts = [lexicon.features[feature] for feature in (rows[best] > _DOUBT).nonzero()]
         yield Choice(float(scores[best]), found[best].words, doubts)
