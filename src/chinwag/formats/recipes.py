@@ -15,8 +15,8 @@ from chinwag.formats.source import Source
 Settings = TypeVar("Settings", bound=msgspec.Struct)
 
 _PATHS = ("output", "rejects", "card", "seeds", "examples", "test_set")
-# These name a file if there is one beside the recipe, and otherwise a model or a text.
-_MAYBE_PATHS = ("model", "judge_model", "rubric", "models")
+# These name a file if there is one beside the recipe, and otherwise a model, a text or a built-in domain.
+_MAYBE_PATHS = ("model", "judge_model", "rubric", "models", "domain")
 
 
 def load_settings(kind: type[Settings], recipe: StrPath | None, options: Mapping[str, Any]) -> Settings:

@@ -10,7 +10,7 @@ from chinwag.meaning.tree import Meaning, MeaningError, slot_node
 MAX_LENGTH = 10_000
 
 _ACT = re.compile(r"\s*(\??[\w-]+)\s*\(")
-_SLOT = re.compile(r"\s*(\w[\w .-]*)")
+_SLOT = re.compile(r"\s*(\w[\w\s.-]*)")
 _BRACKETED = re.compile(r"\[([^\[\]]*)(\]?)\s*")
 # A quoted value may hold separators and apostrophes. It ends at the mark that a separator follows.
 _ASSIGNED = re.compile(r"""=\s*(?:((['"])(.*?)\2)\s*(?=;|$)|([^;=]*))""")

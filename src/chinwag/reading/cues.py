@@ -14,6 +14,8 @@ from chinwag.reading.mentions import written
 from chinwag.reading.words import Span
 
 _SHORTEST_NAME = 3
+# With less of all its slot's chances than this, the likeliest value is doubtful.
+_CLEAR_SHARE = 0.4
 
 
 class _Guess(NamedTuple):
@@ -59,6 +61,9 @@ class Weigher:
     def _is_given(self, guess: _Guess, expected: Expected) -> bool:
         return guess.chance >= self._cues.keep and (guess.slot, guess.value) in expected.items
 
+    def _needed(self, slot: str, expected: Expected, otherwise: float) -> float:
+        return self._cues.add_usual if slot in self._cues.usual.get(expected.act, ()) else otherwise
+
     def _copies(self, text: str, words: list[str], matches: list[Match], expected: Expected) -> list[_Guess]:
         guesses = []
         for start, end, sense in matches:
@@ -94,7 +99,11 @@ class Weigher:
             if any(self._is_given(guess, expected) for guess in inside):
                 continue
             best = max(self._new_values(text, words, (start, end), slots, expected.act), default=None)
-            if best and best.chance >= self._cues.add_unlisted and len(best.value) >= _SHORTEST_NAME:
+            if (
+                best
+                and best.chance >= self._needed(best.slot, expected, self._cues.add_unlisted)
+                and len(best.value) >= _SHORTEST_NAME
+            ):
                 guesses = [guess for guess in guesses if guess not in inside] + [best]
         return guesses
 
@@ -118,12 +127,14 @@ class Weigher:
             best = {guess.value: guess.chance for guess in reversed(guesses)}
             if given := {guess.value for guess in guesses if self._is_given(guess, expected)}:
                 stated &= given
-            elif sum(best.values()) >= self._cues.add:
+            elif (total := sum(best.values())) >= self._needed(slot, expected, self._cues.add):
                 stated = {guesses[0].value}
                 is_possible = any((slot, value) in expected.items for value in best)
-                doubt = "the text is not clear about the value" * (is_possible or guesses[0].chance < self._cues.clear)
+                doubt = "the text is not clear about the value" * (
+                    is_possible or guesses[0].chance < total * _CLEAR_SHARE
+                )
         for guess in guesses:
-            if guess.chance >= self._cues.keep:
-                is_proof = guess.value in stated and (guess.chance >= self._cues.add or guess is guesses[0])
+            is_proof = guess.value in stated and (guess.chance >= self._cues.add or guess is guesses[0])
+            if is_proof or guess.chance >= self._cues.keep:
                 strength = Strength.SAYS if is_proof else Strength.HINTS
                 yield guess.start, guess.end, claim(slot, (guess.value,), strength, doubt)

@@ -59,18 +59,20 @@ class Slot(Struct, forbid_unknown_fields=True, omit_defaults=True):
 class Cues(Struct, forbid_unknown_fields=True):
     """Learned weights, which add up to log odds."""
 
-    add: Chance = 0.6
+    add: Chance = 0.5
     """From this chance on, a value is stated."""
-    add_unlisted: Chance = 0.8
+    add_unlisted: Chance = 0.7
     """The same, for unknown words as a new value."""
+    add_usual: Chance = 0.1
+    """The same, for a slot that the act nearly always has."""
     keep: Chance = 0.03
     """From this chance on, a value that the meaning has is kept."""
     doubt: Chance = 0.002
     """From this chance on, a value is not replaced by another without a person's eye."""
-    clear: Chance = 0.35
-    """Below this chance, the likeliest of a slot's values is doubtful."""
     repeating: list[str] = []
     """Acts that give a slot more than once, as a comparison does."""
+    usual: dict[str, list[str]] = {}
+    """The slots that each act nearly always has."""
     values: dict[str, dict[str, Weights]] = {}
     """For each slot and value, whether a text says it in other words."""
     listed: dict[str, Weights] = {}
@@ -91,6 +93,8 @@ class Domain(Struct, forbid_unknown_fields=True, omit_defaults=True):
     """Patterns that state nothing, though they hold words that would."""
     ordinary: str = ""
     """Words that are neither typing mistakes nor parts of names."""
+    abbreviations: dict[str, Annotated[str, Meta(min_length=1)]] = {}
+    """Words that are read as others, in lower case."""
     cues: Cues | None = None
 
 

@@ -29,10 +29,11 @@ _LEAST_TO_WEED = 30
 _FOLDS = 3
 _TEXTS_TOGETHER = 4
 _SURE = 0.9
-_TOLERANCE = 0.003
+_TOLERANCE = 0.001
 _LEAST_WEIGHT = 0.05
 _LEAST_RECALL = 0.6
 _REPEATING_SHARE = 0.2
+_USUAL_SHARE = 0.93
 
 Flags = NDArray[np.bool_]
 
@@ -60,14 +61,14 @@ class _Table:
         return {cue: round(float(weight), 2) for cue, weight in ({ALWAYS: bias + named.pop(ALWAYS, 0)} | named).items()}
 
     def credible(self, labels: Flags, rows: Flags, folds: NDArray[np.int64]) -> Flags:
-        """The rows whose label is not ruled out by weights that were fitted without them."""
+        """The rows, but for those whose value is ruled out by weights that were fitted without them."""
         chances = np.zeros(len(labels))
         for fold in range(_FOLDS):
             weights, bias = self._solve(labels, rows & (folds != fold))
             chances[folds == fold] = (1 + np.tanh((self._matrix[folds == fold] @ weights + bias) / 2)) / 2
         # A value that slipped in scores like the rows that lack it, however noisy the corpus is.
         floor = min(np.quantile(chances[rows & ~labels], _SURE), 1 - _SURE) if (rows & ~labels).any() else 0
-        return rows & np.where(labels, chances >= floor, chances <= _SURE)
+        return rows & (~labels | (chances >= floor))
 
     def _solve(self, labels: Flags, rows: Flags) -> tuple[NDArray[np.float64], float]:
         true, false = (labels & rows).sum(), (~labels & rows).sum()
@@ -84,7 +85,12 @@ def fit_cues(domain: Domain, rows: Sequence[Row]) -> Cues:
         words = lexicon.speller.words(row.text)
         copies = [match for match in lexicon.scan(words) if match[2].copies]
         examples.append(_Example(words, copies, Expected(row.meaning.label, row.meaning.facts, lexicon)))
-    cues = Cues(repeating=_repeating(examples), listed=_listed(domain, examples), unlisted=_unlisted(lexicon, examples))
+    cues = Cues(
+        repeating=_repeating(examples),
+        usual=_usual(examples),
+        listed=_listed(domain, examples),
+        unlisted=_unlisted(lexicon, examples),
+    )
     for slot, value, weights in _paraphrases(domain, cues, examples):
         cues.values.setdefault(slot, {})[value] = weights
     return cues
@@ -94,6 +100,17 @@ def _repeating(examples: Sequence[_Example]) -> list[str]:
     acts = Counter(it.expected.act for it in examples)
     repeats = Counter(it.expected.act for it in examples if any(values[1:] for values in it.expected.given.values()))
     return sorted(act for act, uses in repeats.items() if uses >= _REPEATING_SHARE * acts[act])
+
+
+def _usual(examples: Sequence[_Example]) -> dict[str, list[str]]:
+    acts = Counter(it.expected.act for it in examples)
+    usual = defaultdict(list)
+    for (act, slot), uses in sorted(
+        Counter((it.expected.act, slot) for it in examples for slot in it.expected.given).items()
+    ):
+        if uses >= max(_USUAL_SHARE * acts[act], _LEAST_TO_WEED):
+            usual[act].append(slot)
+    return dict(usual)
 
 
 def _listed(domain: Domain, examples: Sequence[_Example]) -> dict[str, Weights]:

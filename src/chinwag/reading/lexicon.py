@@ -63,7 +63,9 @@ class Lexicon:
                     self._add_copy(name, value)
         self.ordinary = frozenset(plain_words(domain.ordinary))
         self.endings = frozenset(word for slot in domain.slots.values() for word in slot.endings)
-        self.speller = Speller(self._matcher.vocabulary, self.ordinary | english.BREAKS | english.NUMBERS.keys())
+        self.speller = Speller(
+            self._matcher.vocabulary, self.ordinary | english.BREAKS | english.NUMBERS.keys(), domain.abbreviations
+        )
         copied = {value for slot in domain.slots.values() for value in slot.copied}
         self.values_with = Counter(word for value in copied for word in set(plain_words(value)))
         """How many copied values hold each word."""
@@ -107,7 +109,7 @@ class Lexicon:
                     yield from ((pattern, label) for pattern in patterns)
 
     def _add_copy(self, slot: str, value: str) -> None:
-        words = plain_words(value)
+        words = [self.domain.abbreviations.get(word, word) for word in plain_words(value)]
         self._matcher.add_words(words, _Label("copy", slot, value))
         if words[1:] and words[0] in _ARTICLES:
             # "Portland Arms" is still the name, while "mill" may be just a mill.

@@ -18,6 +18,7 @@ _SPELLED_OUT = 0.6
 _SPELLED_OUT_OF_MANY = 0.25
 _ORDINARY_SHARE = 0.4
 _ENDING_SHARE = 0.03
+_LEAST_ABBREVIATED = 3
 
 Uses = list[tuple[str, str]]
 """A slot's values, each with its text as spaced plain words."""
@@ -27,21 +28,27 @@ def survey(rows: Sequence[Row]) -> Domain:
     uses: dict[str, Uses] = defaultdict(list)
     for row in rows:
         text = _spaced(row.text)
-        for slot, value in row.meaning.facts:
-            uses[slot].append((value, text))
+        for name, value in row.meaning.facts:
+            uses[name].append((value, text))
     order = _ordered([slot for slot, _ in row.meaning.facts] for row in rows)
     slots = {name: _slot(uses[name]) for name in order}
     repeated = {
         slot for row in rows for slot, count in Counter(slot for slot, _ in row.meaning.facts).items() if count > 1
     }
-    ordinary = _ordinary(rows, slots)
+    short_for = _abbreviations([use for name, slot in slots.items() if slot.copied for use in uses[name]])
+    ordinary = _ordinary(rows, slots, short_for)
     for name, slot in slots.items():
         slot.several = name in repeated
         slot.borrows = [other for other in slots if other != name and _are_kin(slot, slots[other])]
         endings = Counter(words[-1] for value in slot.copied if (words := plain_words(value))[1:] and slot.open)
         least = max(2, _ENDING_SHARE * len(slot.copied))
         slot.endings = sorted(word for word, count in endings.items() if count >= least and word in ordinary)
-    return Domain(DOMAIN_FORMAT, slots, ordinary="\n".join(textwrap.wrap(" ".join(sorted(ordinary)), 116)))
+    return Domain(
+        DOMAIN_FORMAT,
+        slots,
+        ordinary="\n".join(textwrap.wrap(" ".join(sorted(ordinary)), 116)),
+        abbreviations=short_for,
+    )
 
 
 def _spaced(text: str) -> str:
@@ -102,15 +109,30 @@ def _shapes(values: list[str]) -> list[str]:
     return sorted(re.sub("^#$", bare, shape) for shape, found in numbers.items() if len(found) > 1)
 
 
+def _abbreviations(uses: Uses) -> dict[str, str]:
+    """Words that end several values in the texts where longer ones do in the meanings, as "st" does "street"."""
+    values: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for value, text in uses:
+        start, _, last = _phrase(value).rpartition(" ")
+        if start and last.isalpha() and _phrase(value) not in text:
+            short = text.partition(f"{start} ")[2].partition(" ")[0]
+            letters = iter(last)
+            if 1 < len(short) < len(last) and short[0] == last[0] and all(letter in letters for letter in short):
+                values[short, last].add(value)
+    return {short: last for (short, last), found in sorted(values.items()) if len(found) >= _LEAST_ABBREVIATED}
+
+
 def _are_kin(slot: Slot, other: Slot) -> bool:
     """Whether two slots draw on one stock of names, as an area and a nearby place do."""
     shared = {value for value in {*slot.copied} & {*other.copied} if not value[0].isdigit()}
     return slot.open and other.open and len(shared) >= max(2, 0.2 * min(len(slot.copied), len(other.copied)))
 
 
-def _ordinary(rows: Sequence[Row], slots: dict[str, Slot]) -> set[str]:
+def _ordinary(rows: Sequence[Row], slots: dict[str, Slot], short_for: dict[str, str]) -> set[str]:
     """Words that mostly stand in texts whose values do not account for them, even as a plural or a typo."""
-    speller = Speller({word for slot in slots.values() for value in slot.copied for word in plain_words(value)}, ())
+    speller = Speller(
+        {word for slot in slots.values() for value in slot.copied for word in plain_words(value)}, (), short_for
+    )
     seen: Counter[str] = Counter()
     unexplained: Counter[str] = Counter()
     for row in rows:

@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
 
-from chinwag.reading.english import NUMBERS
+from chinwag.reading.english import NEGATING_WORDS, NUMBERS
 
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0300-\u036f])"
@@ -61,10 +61,12 @@ def is_typo(word: str, other: str) -> bool:
 class Speller(dict[str, tuple[str, ...]]):
     """Maps what stands between two spaces to its words. A word near one of `wanted` becomes it, unless `ordinary`."""
 
-    def __init__(self, wanted: Collection[str], ordinary: Collection[str]) -> None:
+    def __init__(self, wanted: Collection[str], ordinary: Collection[str], short_for: Mapping[str, str]) -> None:
         self._wanted, self._ordinary = frozenset(wanted), frozenset(ordinary)
+        self._short_for = short_for
         self._near: dict[str, list[str]] = defaultdict(list)
-        for word in sorted(self._wanted):
+        # "Newer" must not become "never".
+        for word in sorted(self._wanted - NEGATING_WORDS):
             if _SHORTEST_TYPO <= len(word) <= _LONGEST_TYPO and word.isalpha():
                 for short in _shortenings(word):
                     self._near[short].append(word)
@@ -76,6 +78,8 @@ class Speller(dict[str, tuple[str, ...]]):
         return words
 
     def _mended(self, word: str) -> tuple[str, ...]:
+        if word in self._short_for:
+            return (self._short_for[word],)
         if word in self._wanted or word in self._ordinary or not _SHORTEST_TYPO - 1 <= len(word) <= _LONGEST_TYPO:
             return (word,)
         for ending, shortest in _ENDINGS.items():

@@ -44,8 +44,6 @@ class Learned:
 def learn(file: StrPath, output: StrPath) -> Learned:
     """Learn how a corpus says its values, and write the domain to the new folder `output`."""
     require_extra("learn", "Learning a domain")
-    from chinwag.reading.fitting import fit_cues
-
     if Path(output, DOMAIN_FILE).exists():
         raise InputError(
             f"{output} already holds a domain, which you may have corrected. Delete it, or name a new folder."
@@ -58,6 +56,8 @@ def learn(file: StrPath, output: StrPath) -> Learned:
             )
         if not 0 < (slots := len({slot for row in rows for slot, _ in row.meaning.facts})) <= MAX_SLOTS:
             raise InputError(f"The meanings in {file} have {slots:,} different slots. Learning takes 1 to {MAX_SLOTS}.")
+        from chinwag.reading.fitting import fit_cues
+
         domain = survey(rows)
         domain.about = f"Learned from {Path(file).name}"
         domain.cues = cues = fit_cues(domain, rows)
@@ -78,7 +78,15 @@ def learn(file: StrPath, output: StrPath) -> Learned:
 
 
 def _kind(slot: Slot) -> str:
-    return "a list" if slot.separator else "a name" if slot.open else "itself" if slot.copied else "other words"
+    return (
+        "a list"
+        if slot.separator
+        else "itself, one of many"
+        if slot.open
+        else "itself"
+        if slot.copied
+        else "other words"
+    )
 
 
 def _notes(texts: int, slots: dict[str, LearnedSlot], unread: list[str]) -> list[str]:
