@@ -109,6 +109,11 @@ def test_bad_corpora_are_explained(content, message):
         read_rows("a.csv")
 
 
+def test_an_empty_text_is_not_taken_from_another_column():
+    Path("a.csv").write_text("mr,ref,text\nname[A],,note\nname[B],B.,other\n")
+    assert [(row.text, row.others) for row in read_rows("a.csv")] == [("", {"text": "note"}), ("B.", {"text": "other"})]
+
+
 @needs_corpora
 @pytest.mark.parametrize(
     "name",

@@ -62,7 +62,7 @@ def clean(
 ) -> None:
     """Correct the meanings to agree with their texts."""
     settings = options.as_settings(locals(), "as_json")
-    options.default_to_stdout(settings, output and str(output), as_json)
+    options.default_to_stdout(settings, str(output) if output else None, as_json)
     # The process ends before a search for cycles could pay, even the one that Python makes on exit.
     gc.disable()
     cleaned = chinwag.slots.clean(**settings)

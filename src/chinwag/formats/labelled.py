@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath
@@ -33,16 +34,16 @@ class Row:
 def read_rows(path: StrPath, *, texts: bool = True) -> list[Row]:
     """Read a table, RNNLG's JSON, records or a list of meanings. With `texts`, the file must have them."""
     source = Source(path)
+    entries = list(_entries(source))
+    # Chosen once, since a row lacks the columns in which it is empty.
+    meaning, text = _columns(dict.fromkeys(chain.from_iterable([it for _, it in entries if isinstance(it, dict)])))
     rows = []
-    meaning = text = ""
-    for where, value in _entries(source):
+    for where, value in entries:
         try:
-            # Most rows have the columns of the row before.
-            if type(value) is dict and meaning in value and text in value:
-                rows.append(_row(where, value.pop(meaning), value.pop(text), value))
+            if isinstance(value, dict) and meaning in value:
+                rows.append(_row(where, value.pop(meaning), value.pop(text, ""), value))
             else:
-                meaning, text = _columns(value) if isinstance(value, dict) and "turns" not in value else ("", "")
-                rows += _rows(where, value)
+                rows += _other_rows(where, value, text)
         except InputError as error:
             raise source.error(where, error) from None
     if not rows:
@@ -93,9 +94,10 @@ def _columns(names: Iterable[str]) -> tuple[str, str]:
     return meaning, text
 
 
-def _rows(where: str, value: object) -> list[Row]:
-    if isinstance(value, list):
-        value = dict(zip(("mr", "ref", "baseline"), value, strict=False))
+def _other_rows(where: str, value: object, text: str) -> list[Row]:
+    if isinstance(value, list) and value:
+        mr, ref, *rest = value if value[1:] else [*value, ""]
+        return [_row(where, mr, ref, {"baseline" if at == 3 else f"column {at}": it for at, it in enumerate(rest, 3)})]
     if not isinstance(value, dict):
         raise InputError("expected an object with 'mr' and 'ref', or a list of the two")
     if isinstance(value.get("turns"), list):
@@ -107,11 +109,10 @@ def _rows(where: str, value: object) -> list[Row]:
             for position, turn in enumerate(conversation.turns)
             if turn.meaning is not None
         ]
-    meaning, text = _columns(value)
     # Cleaning leaves an empty meaning where a text says nothing.
-    if not meaning and "orig_mr" not in value:
+    if "orig_mr" not in value:
         raise InputError("the meaning ('mr') is missing")
-    return [_row(where, value.pop(meaning, ""), value.pop(text, ""), value)]
+    return [_row(where, "", value.pop(text, ""), value)]
 
 
 def _row(where: str, mr: object, text: object, others: Json, record: tuple[Conversation, int] | None = None) -> Row:

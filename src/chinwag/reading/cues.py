@@ -14,6 +14,7 @@ from chinwag.reading.mentions import written
 from chinwag.reading.words import Span
 
 _SHORTEST_NAME = 3
+_LEAST_PROOF = 0.5
 # With less of all its slot's chances than this, the likeliest value is doubtful.
 _CLEAR_SHARE = 0.4
 
@@ -24,6 +25,7 @@ class _Guess(NamedTuple):
     value: str
     start: int
     end: int
+    is_proved: bool = True
 
 
 def _logistic(odds: float) -> float:
@@ -43,9 +45,12 @@ class Weigher:
     ) -> tuple[list[Mention], list[Match]]:
         """Gives its claims, and the matches that it leaves to the written rules."""
         taken = {at for start, end, _ in found for at in range(start, end)}
-        ours = [match for match in matches if any(copy.slot in self._cues.listed for copy in match[2].copies)]
-        rest = [match for match in matches if match not in ours]
-        ours = [match for match in ours if not taken.issuperset(range(match[0], match[1]))]
+        ours, rest = [], []
+        for start, end, sense in matches:
+            if not any(copy.slot in self._cues.listed for copy in sense.copies):
+                rest.append((start, end, sense))
+            elif not taken.issuperset(range(start, end)):
+                ours.append((start, end, sense))
         guesses = self._copies(text, words, ours, expected)
         guesses += [_Guess(1, it.slot, it.values[0], start, end) for start, end, it in found]
         guesses = self._with_new_names(text, words, matches, guesses, expected)
@@ -114,21 +119,22 @@ class Weigher:
         for slot, values in self._cues.values.items():
             for value, weights in values.items():
                 if (slot, value) not in spelled and (odds := chance(weights, cues)) >= self._cues.doubt:
-                    proof = max(
-                        ((weights[cue], cues[cue]) for cue in weights.keys() & cues if cues[cue][1]), default=None
-                    )
-                    yield _Guess(odds, slot, value, *(proof[1] if proof and proof[0] > 0 else (0, len(words))))
+                    worded = ((weights[cue], cues[cue]) for cue in weights.keys() & cues if cues[cue][1])
+                    weight, proof = max(worded, default=(0, (0, 0)))
+                    # What the act alone makes likely may stay in a meaning, but only words can add it.
+                    yield _Guess(odds, slot, value, *proof, is_proved=weight >= _LEAST_PROOF)
 
     def _decide(self, slot: str, guesses: list[_Guess], expected: Expected) -> Iterator[Mention]:
         """The guesses come best first. Unless a slot can hold several values here, at most one is stated."""
-        stated = {guess.value for guess in guesses if guess.chance >= self._cues.add}
+        stated = {guess.value for guess in guesses if guess.chance >= self._cues.add and guess.is_proved}
         doubt = ""
         if not self._lexicon.slot(slot).separator and expected.act not in self._cues.repeating:
             best = {guess.value: guess.chance for guess in reversed(guesses)}
             if given := {guess.value for guess in guesses if self._is_given(guess, expected)}:
                 stated &= given
             elif (total := sum(best.values())) >= self._needed(slot, expected, self._cues.add):
-                stated = {guesses[0].value}
+                is_usual = slot in self._cues.usual.get(expected.act, ())
+                stated = {guesses[0].value} if guesses[0].is_proved or is_usual else set()
                 is_possible = any((slot, value) in expected.items for value in best)
                 doubt = "the text is not clear about the value" * (
                     is_possible or guesses[0].chance < total * _CLEAR_SHARE

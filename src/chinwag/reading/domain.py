@@ -65,7 +65,7 @@ class Cues(Struct, forbid_unknown_fields=True):
     """The same, for unknown words as a new value."""
     add_usual: Chance = 0.1
     """The same, for a slot that the act nearly always has."""
-    keep: Chance = 0.03
+    keep: Chance = 0.015
     """From this chance on, a value that the meaning has is kept."""
     doubt: Chance = 0.002
     """From this chance on, a value is not replaced by another without a person's eye."""

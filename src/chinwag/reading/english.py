@@ -15,7 +15,8 @@ BREAKS = frozenset(
 )
 CONTINUE_NEGATION = frozenset({"or", "nor"})
 NEGATING_WORDS = frozenset(
-    "not no never rarely seldom neither nor cannot without hardly scarcely barely nowhere nothing none nobody lack lacks lacking "
+    "not no never rarely seldom neither nor cannot without hardly scarcely barely nowhere "
+    "nothing none nobody lack lacks lacking "
     "isnt arent wasnt dont doesnt didnt wont cant wouldnt aint".split()
 )
 # A negation is spent on these: "not a good pub" is a pub.
@@ -42,7 +43,7 @@ FALSE_NEGATIONS = [
     "(not|never|cannot) (find|get|ask for|do) (a|any)? (better|finer|nicer)",
     "no (doubt|wonder|further|farther|better|matter|surprise|frills|nonsense|fuss)",
     "(cannot|not|never) (stop|fail|fails|get enough|recommend it enough|praise it enough|help but)",
-    "no (need|reason) to (leave|worry|book)",
+    "no (need|reason) (to (leave|worry|book)|not to)",
     "(why not|nothing but|none other than|without a? doubt|nothing beats|nothing short of|believe it or not)",
 ]
 # These take back what was just said: "cheap it is not".

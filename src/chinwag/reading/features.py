@@ -66,19 +66,25 @@ def unlisted_cues(words: Sequence[str], start: int, end: int, act: str) -> list[
     return [*_context(words, start, end, act), f"_ like {shape}", *ends]
 
 
-def strange_runs(words: Sequence[str], matches: Sequence[Match], lexicon: Lexicon) -> Iterator[Span]:
-    """Runs of words that are not ordinary and that no listed value accounts for: where a new name may stand."""
+def strange_runs(words: Sequence[str], matches: Sequence[Match], lexicon: Lexicon) -> list[Span]:
+    """Runs of words that are not ordinary and that no listed value accounts for: where a new name may stand.
+
+    A listed name may stand beside the new one or be part of it, so runs come both without and with those.
+    """
     copies = [(start, end) for start, end, sense in matches if sense.copies]
     known = {at for start, end in copies for at in range(start, end)}
-    closed = {at for start, end in copies if end - start > 1 for at in range(start, end)}
+    phrases = {at for start, end in copies if end - start > 1 for at in range(start, end)}
+    runs = dict.fromkeys(run for barred in (phrases, set()) for run in _runs(words, barred, lexicon))
+    unknown = {at for at, word in enumerate(words) if at not in known and word not in lexicon.endings}
+    return [(start, end) for start, end in runs if end - start <= _LONGEST_NAME and unknown & {*range(start, end)}]
+
+
+def _runs(words: Sequence[str], barred: set[int], lexicon: Lexicon) -> Iterator[Span]:
     start = None
     for at, word in enumerate([*words, "."]):
-        is_strange = word[0].isalnum() and word not in lexicon.ordinary and at not in closed
+        is_strange = word[0].isalnum() and word not in lexicon.ordinary and at not in barred
         if is_strange and start is None:
             start = at
         elif start is not None and not is_strange and word not in lexicon.endings:
-            if at - start <= _LONGEST_NAME and any(
-                place not in known and words[place] not in lexicon.endings for place in range(start, at)
-            ):
-                yield start, at
+            yield start, at
             start = None

@@ -1,7 +1,5 @@
 """From matched phrases to claims: negation and its scope, and which slot a name fills."""
 
-from itertools import islice
-
 from chinwag.reading import english
 from chinwag.reading.claims import Claim, Mention, Strength, claim
 from chinwag.reading.expected import Expected
@@ -59,7 +57,7 @@ def mentions(text: str, words: list[str], matches: list[Match], expected: Expect
 
 
 def written(text: str, start: int, end: int, lexicon: Lexicon) -> str:
-    spans = list(islice(lexicon.speller.spans(text), start, end))
+    spans = lexicon.speller.spans(text)[start:end]
     return " ".join(text[spans[0][0] : spans[-1][1]].translate(dict.fromkeys(b"[]")).split())
 
 
@@ -79,7 +77,7 @@ def _reaches(negation: tuple[int, int, int], start: int, words: list[str]) -> bo
 
 
 def _is_doubled(negation: tuple[int, int, int], role: str, start: int, words: list[str]) -> bool:
-    """ "Not non-smoking" and "not true that it is not" cancel out, while "not … nor" and "not … or not" do not."""
+    """Two negations cancel in "not non-smoking" and "not true that it is not", but not in "not … nor"."""
     cancels = role == "prefix" or not english.FRAMES.isdisjoint(words[negation[1] : start])
     return cancels and _reaches(negation, start, words)
 
@@ -117,7 +115,7 @@ def _retract(found: list[Mention], words: list[str], start: int, end: int, lexic
         if "." in words[last:start]:
             return
         if stated.strength == Strength.SAYS and (opposite := lexicon.negated(stated)).values:
-            # "If you want it cheap, look elsewhere" takes back a wish; "no children, so go elsewhere" takes nothing back.
+            # "If you want it cheap, look elsewhere" takes back a wish, unlike "no children, so go elsewhere".
             if last == start or (words[first] not in english.NEGATING_WORDS and not _WISHES.isdisjoint(words[:first])):
                 found[index] = (first, end, opposite)
             return

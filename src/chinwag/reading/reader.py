@@ -115,7 +115,7 @@ class Reader:
 
     def locate(self, reading: Reading) -> list[tuple[Span, Claim]]:
         """Each claim, with the characters that make it."""
-        spans = list(self.lexicon.speller.spans(reading.text))
+        spans = self.lexicon.speller.spans(reading.text)
         return [
             ((spans[start][0], spans[min(end, len(spans)) - 1][1]), found)
             for start, end, found in reading.mentions
