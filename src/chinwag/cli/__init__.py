@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from chinwag.cli import curation, generation
+from chinwag.cli import curation, generation, slots
 from chinwag.cli.terminal import MessageHandler, say
 from chinwag.errors import ChinwagError, InputError
 
@@ -16,6 +16,7 @@ for command in (
     *(curation.filter, curation.stats, curation.report, curation.convert),
 ):
     app.command()(command)
+app.add_typer(slots.app, name="slots")
 
 
 def _print_version(wanted: bool) -> None:

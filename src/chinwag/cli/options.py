@@ -52,6 +52,7 @@ def filter_flags(
         list[Path] | None, Option(help="A text file or folder that the assistant must keep to. Repeatable.")
     ] = None,
     test_set: Annotated[Path | None, Option(help="Reject what overlaps these conversations.")] = None,
+    domain: Annotated[str | None, Option(help="Reject texts that stray from their meaning: e2e, or a folder.")] = None,
     rubric: Annotated[str | None, Option(help="Have a language model judge by this text, or this file.")] = None,
     judge_model: Annotated[str | None, Option(help="The judge, if it is not --model.")] = None,
     judge_url: Annotated[str | None, Option(help="The judge's server, if it is not --base-url.")] = None,

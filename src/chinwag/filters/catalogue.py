@@ -82,6 +82,12 @@ def _held_out(context: Context) -> Rule:
     return HeldOut(read(context.settings.test_set))
 
 
+def _slot_accuracy(context: Context) -> Rule:
+    from chinwag.filters.slot_accuracy import SlotAccuracy
+
+    return SlotAccuracy(context.settings.domain or "e2e")
+
+
 RULES = {
     "format": RuleEntry("rules", lambda _: shape.broken_format, early=True),
     "turns": RuleEntry(
@@ -103,6 +109,7 @@ RULES = {
     "length": RuleEntry(None, lambda c: partial(method_rules.length, most_turns=c.settings.max_turns)),
     "commonsense": RuleEntry(None, lambda _: method_rules.commonsense, early=True),
     "invented-facts": RuleEntry("grounding", lambda c: grounding.InventedFacts(c.passages), early=True),
+    "slot-accuracy": RuleEntry(None, _slot_accuracy),
     "overlap": RuleEntry(None, _held_out),
     "exact-duplicates": RuleEntry(None, lambda _: ExactDuplicates()),
     "duplicates": RuleEntry(None, lambda _: Duplicates()),

@@ -42,6 +42,7 @@ class Sieve:
             "overlap": settings.test_set,
             JUDGE: settings.rubric or settings.judge_model or settings.judge_url,
         }
+        asked_for["slot-accuracy"] = settings.domain
         asked_for["language"] = settings.language and language_code(settings.language)
         chosen |= {name for name, setting in asked_for.items() if setting and f"-{name}" not in terms}
         if unknown := settings.thresholds.keys() - {*MODEL_FILTERS, JUDGE}:

@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import IO, Any
 
 from chinwag.errors import InputError
 from chinwag.formats.source import Source
@@ -16,6 +16,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *_SHEETS)
 _ROWS_ABOVE_HEADER = 20
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_FORMULA_STARTS = frozenset("'=+-@\t\r")
 
 IsHeader = Callable[[Collection[str]], bool]
 
@@ -26,10 +27,25 @@ def column_key(name: object) -> str:
 
 
 def csv_line(cells: Iterable[str], delimiter: str) -> str:
-    """A row in which an apostrophe keeps would-be formulas as text. Reading takes it off again."""
     line = io.StringIO()
-    csv.writer(line, delimiter=delimiter).writerow(f"'{c}" if _FORMULA.match(c) else c for c in cells)
+    csv.writer(line, delimiter=delimiter).writerow(_as_text(cells))
     return line.getvalue()
+
+
+def write_columns(file: IO[bytes], columns: Mapping[str, Iterable[str]], delimiter: str) -> None:
+    """A whole table at once, several times faster than by the row."""
+    from arro3.core import Array, DataType, Table
+    from arro3.io import write_csv
+
+    arrays = [Array(_as_text(cells), DataType.large_string()) for cells in columns.values()]
+    written = io.BytesIO()
+    write_csv(Table.from_arrays(arrays, names=_as_text(columns)), written, delimiter=delimiter)
+    file.write(written.getbuffer())
+
+
+def _as_text(cells: Iterable[str]) -> list[str]:
+    """An apostrophe keeps would-be formulas as text. Reading takes it off again."""
+    return [f"'{cell}" if cell[:1] in _FORMULA_STARTS and _FORMULA.match(cell) else cell for cell in cells]
 
 
 def table_rows(source: Source, is_header: IsHeader, wanted: str) -> Iterator[tuple[str, Json]]:
@@ -46,12 +62,13 @@ def table_rows(source: Source, is_header: IsHeader, wanted: str) -> Iterator[tup
     if repeated := next((key for key in keys if keys.count(key) > 1), None):
         raise InputError(f"{source.path} has two columns called '{repeated}'.")
     for number, row in rows:
-        if any(cell.strip() for cell in row[len(names) :]):
+        if len(row) > len(names) and any(map(str.strip, row[len(names) :])):
             problem = f"{len(row)} cells under {len(names)} columns. Quote cells that hold the separator."
             raise source.error(f"row {number}", problem)
         # A table that was pasted from a chat ends in a code fence.
-        if row != header and any(cell.strip() for cell in row) and row != ["```"]:
-            yield f"row {number}", {name: cell for name, cell in zip(names, row, strict=False) if cell}
+        if row != header and any(map(str.strip, row)) and row != ["```"]:
+            cells = dict(zip(names, row, strict=False))
+            yield f"row {number}", cells if all(row) else {name: cell for name, cell in cells.items() if cell}
 
 
 def _heads(row: Sequence[str], is_header: IsHeader) -> bool:
@@ -72,7 +89,7 @@ def _csv_cells(source: Source, is_header: IsHeader) -> Iterator[list[str]]:
     # A header typed as "speaker, text" means that the space belongs to the separator.
     spaced = any(f"{delimiter} " in line and _heads(line.split(delimiter), is_header) for line in top)
     for row in source.csv_rows(delimiter, quoted, spaced):
-        yield [cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in row]
+        yield [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in row]
 
 
 def _has_bare_quotes(source: Source) -> bool:
