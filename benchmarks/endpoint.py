@@ -8,32 +8,17 @@ import argparse
 import asyncio
 import itertools
 import json
-import multiprocessing
-import socket
 import statistics
 import tempfile
 import time
 
 import aiohttp
-from aiohttp import web
 
 import chinwag
+from benchmarks import slow_server
 from tests.server import completion, dialogue
 
 FILTERS = "rules,seeded,duplicates"
-
-
-def serve(listener, count):
-    bodies = itertools.cycle([completion(dialogue(number, turns=8)).body for number in range(count * 2)])
-
-    async def answer(request):
-        await request.read()
-        await asyncio.sleep(0.2)
-        return web.Response(body=next(bodies), content_type="application/json")
-
-    app = web.Application()
-    app.router.add_post("/v1/chat/completions", answer)
-    web.run_app(app, sock=listener, backlog=4096, print=None)
 
 
 async def bare(url, messages, count, in_flight):
@@ -53,9 +38,7 @@ def main():
     parser.add_argument("-n", type=int, default=3000)
     parser.add_argument("--in-flight", type=int, default=1000)
     args = parser.parse_args()
-    listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
-    multiprocessing.Process(target=serve, args=(listener, args.n), daemon=True).start()
+    url = slow_server.start([completion(dialogue(number, turns=8)).body for number in range(args.n * 2)])
     with tempfile.TemporaryDirectory() as folder:
         outputs = (f"{folder}/{number}.jsonl" for number in itertools.count())
         common = {"base_url": url, "model": "m", "filters": FILTERS}

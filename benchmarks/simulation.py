@@ -6,11 +6,7 @@ PYTHON is an interpreter that has sdialog, which needs an environment of its own
 eight turns. Chinwag's time covers its journal, its rule filters and its output file. Neither time covers imports.
 """
 
-import asyncio
-import itertools
 import json
-import multiprocessing
-import socket
 import statistics
 import subprocess
 import sys
@@ -18,30 +14,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from aiohttp import web
-
 import chinwag
+from benchmarks import slow_server
 from tests.scripted import sentence
 
 TURNS, CONVERSATIONS, THREADS = 8, 512, 64
 
 
-def serve(listener):
-    def body(number):
-        choice = {"index": 0, "message": {"role": "assistant", "content": sentence(number)}, "finish_reason": "stop"}
-        usage = {"prompt_tokens": 200, "completion_tokens": 15, "total_tokens": 215}
-        return json.dumps({"id": "1", "object": "chat.completion", "model": "m", "choices": [choice], "usage": usage})
-
-    bodies = itertools.cycle(list(map(body, range(2 * TURNS * CONVERSATIONS))))
-
-    async def answer(request):
-        await request.read()
-        await asyncio.sleep(0.2)
-        return web.Response(text=next(bodies), content_type="application/json")
-
-    app = web.Application()
-    app.router.add_post("/v1/chat/completions", answer)
-    web.run_app(app, sock=listener, backlog=4096, print=None)
+def body(number):
+    choice = {"index": 0, "message": {"role": "assistant", "content": sentence(number)}, "finish_reason": "stop"}
+    usage = {"prompt_tokens": 200, "completion_tokens": 15, "total_tokens": 215}
+    return json.dumps({"id": "1", "object": "chat.completion", "model": "m", "choices": [choice], "usage": usage})
 
 
 def ours(url, method, **options):
@@ -60,9 +43,7 @@ def theirs(url, python):
 
 
 def main(python):
-    listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
-    multiprocessing.Process(target=serve, args=(listener,), daemon=True).start()
+    url = slow_server.start([body(number).encode() for number in range(2 * TURNS * CONVERSATIONS)])
     personas = [{"persona": [sentence(-number)]} for number in range(1, 50)]
     clients = {
         "simulate": lambda: ours(url, "simulate"),

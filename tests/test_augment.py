@@ -137,5 +137,5 @@ def test_a_tuned_model_learns_resumes_and_serves_as_a_model(monkeypatch):
 def test_fine_tuning_never_replaces_a_folder_of_other_things():
     Path("mine").mkdir()
     Path("mine/notes.txt").write_text("keep")
-    with pytest.raises(InputError, match="Name another folder"):
-        chinwag.finetune(DATA / "support_examples.txt", "mine", overwrite=True)
+    with pytest.raises(InputError, match="Name a new folder"):
+        chinwag.finetune(DATA / "support_examples.txt", "mine", model=SMALL_MODEL, overwrite=True)

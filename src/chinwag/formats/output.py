@@ -1,13 +1,14 @@
-"""An output file that appears only when it is whole."""
+"""An output file or folder that appears only when it is whole."""
 
 import gzip
 import os
 import shutil
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, cast
 
 from filelock import FileLock, Timeout
@@ -87,3 +88,28 @@ def whole_file(path: StrPath | None) -> Iterator[IO[bytes]]:
         output.publish()
     finally:
         output.close()
+
+
+@contextmanager
+def whole_folder(path: StrPath, names: Collection[str]) -> Iterator[Path]:
+    """Gives a draft to fill. It replaces a folder only if that holds nothing but `names`."""
+    folder = Path(path).resolve()
+
+    def check() -> None:
+        if folder.exists() and not (folder.is_dir() and all(file.name in names for file in folder.iterdir())):
+            raise InputError(f"{path} exists, and holds other things than this command writes. Name a new folder.")
+
+    check()
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        scratch = TemporaryDirectory(prefix=f".{folder.name}.", suffix=".partial", dir=folder.parent)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    with scratch:
+        draft = Path(scratch.name, "new")
+        draft.mkdir()
+        yield draft
+        check()
+        if folder.exists():
+            folder.rename(draft.with_name("old"))
+        draft.rename(folder)

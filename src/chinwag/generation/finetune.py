@@ -1,8 +1,6 @@
 """Teaching a model to complete dialogues like the user's, as AugESC does."""
 
-import logging
 import random
-import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -14,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from chinwag.errors import InputError, RunStopped, require_extra
 from chinwag.files import StrPath, cache_folder
+from chinwag.formats.output import whole_folder
 from chinwag.formats.reading import read
 from chinwag.formats.transcript import script
 from chinwag.generation.materials import Materials, Stock
@@ -27,8 +26,6 @@ from chinwag.records import Turn, fingerprint
 
 if TYPE_CHECKING:
     from chinwag.models.lora import Example
-
-log = logging.getLogger(__name__)
 
 TUNING_FORMAT = 1
 
@@ -68,7 +65,7 @@ def finetune(
     if min(n, epochs, rank, max_length) < 1 or not 0 < learning_rate < 1:
         raise InputError("-n, --epochs, --rank and --max-length must be at least 1, and --learning-rate below 1.")
     folder = Path(output).resolve()
-    _check_folder(folder, overwrite)
+    replaceable = _earlier_files(folder, overwrite)
     dialogues = [turns for turns in map(spoken, read(file, from_format)) if len(turns) > 1]
     dialogues = random.Random(seed).sample(dialogues, min(n, len(dialogues)))
     if not dialogues:
@@ -90,51 +87,30 @@ def finetune(
         raise InputError(f"No dialogue's first two turns fit in {room} tokens. Raise --max-length.")
     examples, schedule = [example for example, _ in encoded], Schedule(epochs, learning_rate, rank, seed)
     saved = cache_folder("tuning") / f"{fingerprint([checkpoint.version, examples, schedule, str(folder)])}.safetensors"
-    draft = folder.with_name(f".{folder.name}.partial")
     try:
-        with FileLock(f"{saved}.lock", blocking=False):
-            # Made first, so that a folder that cannot be written costs no training.
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir(parents=True)
-            try:
-                losses = train(network, examples, schedule, saved, watch or (lambda step, steps: None))
-                tenth = max(1, len(losses) // 10)
-                shortened = sum(was_cut for _, was_cut in encoded)
-                result = Tuned(
-                    str(output),
-                    checkpoint.name,
-                    len(examples),
-                    shortened,
-                    fmean(losses[:tenth]),
-                    fmean(losses[-tenth:]),
-                )
-                network.merge_and_unload().save_pretrained(draft)
-                tokenizer.save_pretrained(draft)
-                files = sorted(path.name for path in draft.iterdir())
-                record = {"format": TUNING_FORMAT, "base_model": checkpoint.name, "dialogues": len(examples)}
-                (draft / TUNING_RECORD).write_bytes(msgspec.json.encode(record | asdict(schedule) | {"files": files}))
-                _check_folder(folder, overwrite)
-                shutil.rmtree(folder, ignore_errors=True)
-                draft.rename(folder)
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
+        with FileLock(f"{saved}.lock", blocking=False), whole_folder(folder, replaceable) as draft:
+            losses = train(network, examples, schedule, saved, watch or (lambda step, steps: None))
+            network.merge_and_unload().save_pretrained(draft)
+            tokenizer.save_pretrained(draft)
+            files = sorted(path.name for path in draft.iterdir())
+            record = {"format": TUNING_FORMAT, "base_model": checkpoint.name, "files": files} | asdict(schedule)
+            (draft / TUNING_RECORD).write_bytes(msgspec.json.encode(record))
     except Timeout:
         raise InputError(f"Another run is writing {folder}.") from None
     except OSError as error:
         raise RunStopped(f"Could not write: {error}. Run the same command to go on.") from error
     saved.unlink(missing_ok=True)
-    return result
+    tenth, shortened = max(1, len(losses) // 10), sum(was_cut for _, was_cut in encoded)
+    return Tuned(str(output), checkpoint.name, len(examples), shortened, fmean(losses[:tenth]), fmean(losses[-tenth:]))
 
 
-def _check_folder(folder: Path, overwrite: bool) -> None:
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    record = folder / TUNING_RECORD
-    written = msgspec.json.decode(record.read_bytes())["files"] if record.is_file() else []
-    if not written or {path.name for path in folder.iterdir()} - {*written, TUNING_RECORD}:
-        raise InputError(f"{folder} exists, and holds more than a model that Chinwag tuned. Name another folder.")
+def _earlier_files(folder: Path, overwrite: bool) -> list[str]:
+    """Those of a tuned model that may be replaced."""
+    if not (folder / TUNING_RECORD).is_file():
+        return []
     if not overwrite:
         raise InputError(f"{folder} already holds a tuned model. Name another folder, or add --overwrite.")
+    return [TUNING_RECORD, *msgspec.json.decode((folder / TUNING_RECORD).read_bytes())["files"]]
 
 
 def _example(tokenizer: Any, turns: list[Turn], room: int) -> "tuple[Example, bool] | None":

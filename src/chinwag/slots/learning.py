@@ -6,11 +6,11 @@ from pathlib import Path
 from chinwag.errors import InputError, require_extra
 from chinwag.files import StrPath
 from chinwag.formats.labelled import read_rows
+from chinwag.formats.output import whole_folder
 from chinwag.reading.domain import DOMAIN_FILE, Slot, save_domain
 from chinwag.reading.reader import Reader
 from chinwag.reading.survey import survey
 from chinwag.slots.checking import Table, read_all, summarise
-from chinwag.slots.generators.folder import whole_folder
 
 MIN_TEXTS = 20
 MAX_SLOTS = 500

@@ -10,9 +10,8 @@ from pathlib import Path
 from chinwag.errors import InputError, require_extra
 from chinwag.files import StrPath, check_distinct
 from chinwag.formats.labelled import Row, read_rows, with_outputs
-from chinwag.formats.output import whole_file
+from chinwag.formats.output import whole_file, whole_folder
 from chinwag.metrics.diversity import distinct, self_bleu
-from chinwag.slots.generators.folder import whole_folder
 from chinwag.slots.generators.lexicon import ACT, Facts
 from chinwag.text import tokens
 
