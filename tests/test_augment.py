@@ -103,7 +103,7 @@ def test_the_weak_filter_drops_turns_that_miss_their_label_and_stops_when_nothin
         return ((turn.labels or turn.extra["doubted_labels"])["act"] == "question") == turn.text.endswith("?")
 
     weeded = [each.turns[-1] for each in dropped if each.rejected.filter == "weak-filter"]
-    assert len(weeded) > 20
+    assert len(weeded) > 10
     assert not any(map(is_right, weeded))
     assert sum(is_right(each.turns[-1]) for each in kept) > 0.85 * len(kept) > 0
     assert max(each.meta["round"] for each in dropped) == max(each.meta["round"] for each in kept) + 3

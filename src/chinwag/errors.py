@@ -1,6 +1,5 @@
 """The errors that Chinwag raises on purpose. Each message is written for the user."""
 
-from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -33,7 +32,6 @@ _EXTRAS = {
 }
 
 
-@cache
 def has_extra(extra: str) -> bool:
     return all(find_spec(module) for module in _EXTRAS[extra])
 

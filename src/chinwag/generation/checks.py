@@ -62,6 +62,15 @@ async def contradiction(attempt: Attempt, facts: Sequence[str], texts: Sequence[
     return None
 
 
+async def clashes(attempt: Attempt, profile: Sequence[str], sentence: str) -> bool:
+    """Stricter than `contradiction`, since a false alarm only costs another draw."""
+    if not has_local_models(attempt):
+        return bool(await contradiction(attempt, profile, [sentence]))
+    return bool(
+        _finding(attempt, "self-contradiction", Conversation([Turn("I", text) for text in [*profile, sentence]]))
+    )
+
+
 async def harm(attempt: Attempt, turns: list[Turn]) -> str | None:
     if has_local_models(attempt):
         return _finding(attempt, "toxicity", Conversation(turns))

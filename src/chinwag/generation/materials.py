@@ -30,6 +30,8 @@ class Stock:
     extras: Any = None
     instructions: list[str] = field(default_factory=list)
     """System prompts that will stand in the output."""
+    temperature: float | None = None
+    """In place of the method's."""
     plan: Callable[[int], Json] | None = None
     """The seed for each place in the output, where the seeds do not simply take turns."""
     has_quotas: bool = False

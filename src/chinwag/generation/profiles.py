@@ -12,7 +12,7 @@ from chinwag.errors import InputError
 from chinwag.formats.personas import PERSONAS
 from chinwag.formats.seeds import TOPICS, read_seeds
 from chinwag.generation.attempt import Attempt, Rejected
-from chinwag.generation.checks import contradiction, is_about
+from chinwag.generation.checks import clashes, is_about
 from chinwag.generation.materials import Stock, built_in, foreign_language, given_seeds
 from chinwag.generation.recipe import Recipe
 from chinwag.generation.script import literal
@@ -91,7 +91,7 @@ async def new_profile(attempt: Attempt) -> list[Attribute]:
 async def first_that_fits(attempt: Attempt, profile: list[Attribute], offers: Iterable[Attribute]) -> Attribute | None:
     facts = [attribute.sentence for attribute in profile]
     for offer in offers:
-        if offer.sentence not in facts and not (facts and await contradiction(attempt, facts, [offer.sentence])):
+        if offer.sentence not in facts and not (facts and await clashes(attempt, facts, offer.sentence)):
             return offer
     return None
 

@@ -124,7 +124,8 @@ class Run:
             askers = [Asker(model, card, journal, budget) for model, card in zip(models, cards, strict=True)]
             judge = await self._sieve.seat_judge(journal, budget, askers[0])
             seats: dict[Seat, Asker] = {"writer": askers[0], "assistant": askers[-1], "judge": judge}
-            self._workshop = Workshop(self._materials, self._sieve, seats, self._method.temperature)
+            temperature = self._materials.stock.temperature or self._method.temperature
+            self._workshop = Workshop(self._materials, self._sieve, seats, temperature)
             stack.push_async_callback(self._workshop.aclose)
             self._askers = list(dict.fromkeys([*askers, judge]))
             self._tally.model = cards[0].name

@@ -31,7 +31,8 @@ def _stock(recipe: Recipe) -> Stock:
     # A fine-tuned model has learnt the task, and was trained on prompts without examples.
     is_tuned = recipe.model and not recipe.base_url and Path(recipe.model, TUNING_RECORD).expanduser().is_file()
     shots = (0 if is_tuned else 2) if recipe.shots is None else recipe.shots
-    return Stock(seeds, examples_of(recipe, "support_examples.txt"), extras=shots)
+    # Tuned on people's chats, a model loops when it is sampled cold.
+    return Stock(seeds, examples_of(recipe, "support_examples.txt"), shots, temperature=1.0 if is_tuned else None)
 
 
 _FILTERS = [*USUAL_FILTERS, "balance", "length"]
