@@ -1,4 +1,4 @@
-"""Fifty attempts by each method on the default model, beside the matching human corpus.
+"""Attempts by each method on the default model, beside the matching human corpus.
 
 python -m benchmarks.methods FOLDER [METHOD...]
 
@@ -12,7 +12,8 @@ from pathlib import Path
 import chinwag
 from benchmarks import corpora
 
-ATTEMPTS = 50
+ATTEMPTS = {"critic": 32, "botstalk": 32}
+USUAL_ATTEMPTS = 50
 HUMAN = {
     "places": "dailydialog/dialogues_test.txt.gz",
     "simulate": None,
@@ -26,13 +27,13 @@ HUMAN = {
 
 def timed(method, output):
     """The whole call, loading the models included."""
-    record = output.with_suffix(".json")
+    record, attempts = output.with_suffix(".json"), ATTEMPTS.get(method, USUAL_ATTEMPTS)
     if not record.exists():
         try:
-            run = chinwag.generate(method, n=ATTEMPTS, max_attempts=ATTEMPTS, output=output)
+            run = chinwag.generate(method, n=attempts, max_attempts=attempts, output=output)
         except chinwag.RunStopped as stop:
             run = stop.result
-            if run.attempts < ATTEMPTS:
+            if run.attempts < attempts:
                 raise
         fields = ("accepted", "attempts", "rejected", "seconds", "new_tokens", "replayed")
         record.write_text(json.dumps({name: getattr(run, name) for name in fields}))

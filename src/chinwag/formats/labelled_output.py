@@ -65,6 +65,8 @@ class TableFormat:
 
 
 def _cells(values: Sequence[object]) -> list[str]:
+    if set(map(type, values)) <= {str, int}:
+        return list(map(str, values))
     encode = msgspec.json.encode
     return [value if isinstance(value, str) else "" if value is None else encode(value).decode() for value in values]
 

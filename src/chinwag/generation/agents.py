@@ -48,11 +48,14 @@ class Agent:
                 heard.append(other + turn.text)
         return messages[:-1]
 
-    async def speak(self, attempt: Attempt, turns: Sequence[Turn], note: str = "", tag: str = "") -> Turn:
-        """`note` is a direction that only this agent sees. `tag` is a pattern for what comes before its words."""
+    def usual_words(self, attempt: Attempt) -> str:
+        return turn_pattern("", self.sentences, attempt.has_full_stops)
+
+    async def speak(self, attempt: Attempt, turns: Sequence[Turn], note: str = "", words: str = "") -> Turn:
+        """`note` is a direction that only this agent sees. `words` replaces the pattern that its words are held to."""
         self._notes[len(turns)] = note
         own, other = self.labels or ("", "")
-        pattern = f"{literal(own)}: " * bool(own) + tag + turn_pattern("", self.sentences, attempt.has_full_stops)
+        pattern = f"{literal(own)}: " * bool(own) + (words or self.usual_words(attempt))
         request = self.view(turns), pattern, _TOKENS_A_SENTENCE * self.sentences
         if self.seat == "assistant":
             return Turn(self.name, await attempt.ask(*request, self.seat))

@@ -10,7 +10,8 @@ from chinwag.records import Turn
 # No brackets or asterisks, which open placeholders and stage directions. A colon only inside a time of day.
 _WORDS = r"[^\n :\[\](){}<>*_#\"]([^\n:\[\](){}<>*_#]|[0-9]:[0-9])*"
 _FULL_STOP = r"[.!。！।]"
-_SENTENCE = r"[^\n :.!?。！？\[\](){}<>*_#\"]([^\n:.!?。！？\[\](){}<>*_#]|[0-9][:.][0-9])*"
+# No digit first, which would open a numbered list.
+_SENTENCE = r"[^\n 0-9:.!?。！？\[\](){}<>*_#\"]([^\n:.!?。！？\[\](){}<>*_#]|[0-9][:.][0-9])*"
 _FINISHED = re.compile(r"[^\w\s,;:-][\"'”’)*]*$")
 # A pattern takes the stop in "Dr." for the end of a sentence, which may be the last that it allows.
 _CUT_AT_A_TITLE = re.compile(r"(?<=[.!?]) [^.!?]*\b(?:Dr|Mr|Mrs|Ms|St)\.$")

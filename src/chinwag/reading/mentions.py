@@ -1,5 +1,7 @@
 """From matched phrases to claims: negation and its scope, and which slot a name fills."""
 
+from functools import lru_cache
+
 from chinwag.reading import english
 from chinwag.reading.claims import Claim, Mention, Strength, claim
 from chinwag.reading.expected import Expected
@@ -25,7 +27,7 @@ def mentions(text: str, words: list[str], matches: list[Match], expected: Expect
         claims = sense.claims
         if sense.copies:
             slot = introduced if start - introduced_at <= _REACH_OF_INTRODUCTION else ""
-            claims = (_placed(sense.copies, expected, slot),) if sense.copies[1:] else sense.copies
+            claims = _placed(sense.copies, expected, slot)
             if not claims[0].values:
                 value = written(text, start, end, lexicon)
                 claims = (claim(claims[0].slot, (value,), Strength.SUGGESTS),)
@@ -61,14 +63,15 @@ def written(text: str, start: int, end: int, lexicon: Lexicon) -> str:
     return " ".join(text[spans[0][0] : spans[-1][1]].translate(dict.fromkeys(b"[]")).split())
 
 
-def _placed(copies: tuple[Claim, ...], expected: Expected, introduced: str) -> Claim:
+@lru_cache(2**14)
+def _placed(copies: tuple[Claim, ...], expected: Expected, introduced: str) -> tuple[Claim, ...]:
     """A name fills the slot that the meaning gives it, or else the one it is introduced as, or else its own."""
     best, best_rank = copies[0], 0
     for copy in copies:
         rank = 2 * ((copy.slot, *copy.values) in expected.items) + (copy.slot == introduced)
         if rank > best_rank:
             best, best_rank = copy, rank
-    return best
+    return (best,)
 
 
 def _reaches(negation: tuple[int, int, int], start: int, words: list[str]) -> bool:

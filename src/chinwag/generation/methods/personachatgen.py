@@ -1,15 +1,19 @@
 """PersonaChatGen (Lee et al., 2022): two agents take turns, each seeing only its own persona."""
 
+import re
+
 from chinwag.generation.agents import Agent
 from chinwag.generation.attempt import Attempt
-from chinwag.generation.materials import Stock, built_in, turn_range
+from chinwag.generation.materials import Stock, built_in, foreign_language, turn_range
 from chinwag.generation.method import Method
 from chinwag.generation.profiles import new_profile, partner_of, profile_stock, seat
 from chinwag.generation.recipe import Recipe
-from chinwag.generation.script import parse_script
+from chinwag.generation.script import parse_script, turn_pattern
 from chinwag.records import Conversation, Turn
 
 _TURNS, _TURNS_A_SUBJECT = 16, 3
+_CHANGES_OF_SUBJECT = [f"{cue} (I|my)" for cue in ("By the way,", "Anyway,", "As for me,", "You know,", "Oh, and")]
+_ME_TOO = re.compile(r",? (?:too|as well|either|just like you)(?=[.!]$)")
 _LABELS = ("Me", "Friend")
 
 
@@ -36,7 +40,13 @@ async def personachatgen(attempt: Attempt) -> list[Turn]:
         left = length - len(turns)
         subject = subjects[side][lap // 2 % len(subjects[side])] if step == 0 and left > 2 else ""
         note = attempt.render("note", subject=subject, opens=not turns, asks=step == 1 and left > 2, closes=left == 1)
-        return await agents[side].speak(attempt, turns, note)
+        words = ""
+        if subject and not foreign_language(attempt.seed):
+            # A small model takes its direction for the friend's words, and answers "Me too!" unless it is cued.
+            cue = attempt.random.choice(_CHANGES_OF_SUBJECT) if turns else "(I|My)"
+            words = f"{turn_pattern('', 1)} {cue}[ ']{turn_pattern('', 1)}"
+        turn = await agents[side].speak(attempt, turns, note, words)
+        return Turn(turn.speaker, _ME_TOO.sub("", turn.text)) if words else turn
 
     return await attempt.turn_by_turn(next_turn, length)
 

@@ -64,7 +64,7 @@ async def simulate(attempt: Attempt) -> list[Turn]:
         is_last = 0 < message == len(steps) - 1
         may_end = message > 0 and 2 * message + 2 >= fewest and not gives_up
         tag = (_GIVING_UP if gives_up else _EITHER_ENDING) if is_last else f"({_EITHER_ENDING})?" * may_end
-        turn = await user.speak(attempt, turns, attempt.render(steps[message]), tag)
+        turn = await user.speak(attempt, turns, attempt.render(steps[message]), tag + user.usual_words(attempt))
         found = _ENDING.search(turn.text) if message else None
         outcomes[message] = found and ("met" if found["met"] else "gave-up")
         if not (text := unquoted(_ENDING.sub(" ", turn.text).strip())):
@@ -82,10 +82,12 @@ async def simulate(attempt: Attempt) -> list[Turn]:
 
 async def _answer(attempt: Attempt, bot: Agent, turns: list[Turn]) -> Turn:
     turn = await bot.speak(attempt, turns)
-    # The embedded engine holds a turn to one paragraph, so a list that it announces never comes.
-    if attempt.workshop.askers["assistant"].card.is_free and _ANNOUNCES_A_LIST.search(turn.text):
+    if not attempt.workshop.askers["assistant"].card.is_free:
+        return turn
+    # The embedded engine holds a turn to a few sentences, so a list never comes and a quotation may stay open.
+    if _ANNOUNCES_A_LIST.search(turn.text):
         raise Rejected("cut-off", "the assistant announces a list and stops", reply=turn.text)
-    return turn
+    return Turn(turn.speaker, turn.text + '"' * (turn.text.count(' "') > len(re.findall(r'\S"', turn.text))))
 
 
 def _steps(attempt: Attempt, gives_up: bool) -> list[str]:
