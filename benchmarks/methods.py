@@ -12,7 +12,7 @@ from pathlib import Path
 import chinwag
 from benchmarks import corpora
 
-ATTEMPTS = {"critic": 32, "botstalk": 32}
+ATTEMPTS = {"critic": 16, "botstalk": 32}
 USUAL_ATTEMPTS = 50
 HUMAN = {
     "places": "dailydialog/dialogues_test.txt.gz",

@@ -130,8 +130,10 @@ def _built_in_conversations() -> Iterator[Conversation]:
 
 
 def _built_in_personas() -> list[Context]:
-    """Each takes its sentences from categories far apart, which keeps them from clashing."""
-    groups = [[attribute.sentence for attribute in category.built_in_attributes] for category in taxonomy()]
+    """Each takes its sentences from categories far apart, and none an age, which is what most often clashes."""
+    groups = [
+        [each.sentence for each in category.built_in_attributes] for category in taxonomy() if category.key != "age"
+    ]
     return [
         Context([groups[(start + 11 * step) % len(groups)][(start + step) % 3] for step in range(4)])
         for start in range(_BUILT_IN_PERSONAS)

@@ -9,7 +9,7 @@ from chinwag.errors import InputError
 from chinwag.formats.personas import PERSONAS
 from chinwag.formats.transcript import script
 from chinwag.generation.attempt import Attempt, Rejected, survivors
-from chinwag.generation.checks import contradiction, harm
+from chinwag.generation.checks import contradiction, harm, vectors
 from chinwag.generation.expansion import SAME_ATTRIBUTE, Attributes, clustered, expanded
 from chinwag.generation.materials import Stock, examples_of, given_seeds, turn_range
 from chinwag.generation.method import Method
@@ -53,7 +53,12 @@ async def critic(attempt: Attempt) -> list[Turn]:
 
 
 def _introduce(attempt: Attempt, conversation: Conversation) -> str:
-    return attempt.render("profiles", personas=conversation.personas)
+    """Told of no subject, a small model lists both profiles and mixes them up. So it is given their closest pair."""
+    first, second = conversation.personas.values()
+    likeness = vectors(attempt, first) @ vectors(attempt, second).T
+    row, column = divmod(int(likeness.argmax()), len(second))
+    shared = dict(zip(conversation.personas, (first[row], second[column]), strict=True))
+    return attempt.render("profiles", personas=conversation.personas, shared=shared)
 
 
 async def _examples(attempt: Attempt) -> list[Conversation]:
@@ -143,10 +148,10 @@ async def _profile(attempt: Attempt, attributes: Attributes, partner: list[str])
 
 def _stock(recipe: Recipe) -> Stock:
     examples = examples_of(recipe, "persona_examples.jsonl")
-    if not all(len(example.personas) == 2 for example in examples):
+    if not all(len(example.personas) == 2 and all(example.personas.values()) for example in examples):
         raise InputError(f"Each conversation in {recipe.examples} needs both speakers' personas in its seed.")
     return Stock(given_seeds(recipe, PERSONAS) or [{}], examples)
 
 
 _TAKES = ["examples", "shots", "candidates", "iterations"]
-METHOD = Method("critic", critic, _stock, ["critic", "checks"], _TAKES, histories=2, temperature=0.7)
+METHOD = Method("critic", critic, _stock, ["critic", "checks"], _TAKES, histories=2, temperature=0.6)
