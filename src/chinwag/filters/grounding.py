@@ -7,19 +7,14 @@ from typing import TYPE_CHECKING
 from chinwag.filters.sample import Finding, Sample, quoted
 from chinwag.formats.chat import choose_assistant
 from chinwag.metrics.blandness import STOCK_WORDS
+from chinwag.reading.english import NUMBERS
 from chinwag.search import Index
 from chinwag.text import sentences, stems, tokens
 
 if TYPE_CHECKING:
     from chinwag.models.shelf import Shelf
 
-_SPELT = (
-    "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen"
-    " nineteen twenty"
-).split()
-_DIGITS = {word: str(number) for number, word in enumerate(_SPELT, 2)} | {
-    word: str(10 * tens) for tens, word in enumerate("thirty forty fifty sixty seventy eighty ninety".split(), 3)
-}
+_DIGITS = {word: digits for word, digits in NUMBERS.items() if word not in ("zero", "one")}
 _SPECIFIC = re.compile(
     r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\b[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|io|gov|edu|co|example)\b"
     rf"|\d+(?:[.,:]\d+)*|\b(?:{'|'.join(_DIGITS)})\b",

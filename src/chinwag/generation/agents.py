@@ -25,7 +25,6 @@ class Agent:
     """Comes before the first turn that it hears, or stands alone if it opens."""
     labels: tuple[str, str] | None = None
     """What it calls itself and the others at the start of each line."""
-    examples: Sequence[Message] = ()
     sentences: int = 2
     """The most in a turn, on the embedded engine."""
     seat: Literal["writer", "assistant"] = "writer"
@@ -36,7 +35,7 @@ class Agent:
 
     def view(self, turns: Sequence[Turn]) -> list[Message]:
         own, other = (f"{label}: " for label in self.labels) if self.labels else ("", "")
-        messages = [*([Message("system", self.instructions)] if self.instructions else []), *self.examples]
+        messages = [Message("system", self.instructions)] if self.instructions else []
         heard = [self.introduction]
         for position, turn in enumerate([*turns, Turn(self.name, "")]):
             if turn.speaker == self.name:

@@ -19,6 +19,8 @@ from chinwag.languages import language_code, language_name
 from chinwag.records import Conversation, Json, fingerprint
 
 DATA = Path(__file__).parent / "data"
+# Attempts in a row share their examples, so that the prompt's start is computed, and billed in full, once.
+ATTEMPTS_A_DRAW = 100
 
 
 @dataclass

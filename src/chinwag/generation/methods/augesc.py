@@ -4,7 +4,15 @@ import random
 from pathlib import Path
 
 from chinwag.generation.attempt import Attempt
-from chinwag.generation.materials import Stock, built_in, examples_of, foreign_language, given_seeds, turn_range
+from chinwag.generation.materials import (
+    ATTEMPTS_A_DRAW,
+    Stock,
+    built_in,
+    examples_of,
+    foreign_language,
+    given_seeds,
+    turn_range,
+)
 from chinwag.generation.method import USUAL_FILTERS, Method
 from chinwag.generation.recipe import Recipe
 from chinwag.generation.support import POSTS, SPEAKERS, completion_prompt, spoken
@@ -12,14 +20,13 @@ from chinwag.models.store import TUNING_RECORD
 from chinwag.records import Turn
 
 _USUAL_TURNS = (12, 20)
-_ATTEMPTS_A_DRAW = 100
 
 
 async def augesc(attempt: Attempt) -> list[Turn]:
     recipe, seed, examples = attempt.recipe, attempt.seed, attempt.materials.stock.examples
     seed["speakers"] = SPEAKERS
     opener = Turn(SPEAKERS[0], seed["post"])
-    dice = random.Random(f"{recipe.seed} examples {attempt.number // _ATTEMPTS_A_DRAW}")
+    dice = random.Random(f"{recipe.seed} examples {attempt.number // ATTEMPTS_A_DRAW}")
     shots = [spoken(example) for example in dice.sample(examples, min(len(examples), attempt.materials.stock.extras))]
     prompt = completion_prompt(attempt.materials, opener, shots, foreign_language(seed))
     return await attempt.whole_dialogue(prompt, SPEAKERS[::-1], turn_range(recipe, *_USUAL_TURNS), after=[opener])

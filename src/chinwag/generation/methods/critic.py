@@ -11,7 +11,7 @@ from chinwag.formats.transcript import script
 from chinwag.generation.attempt import Attempt, Rejected, survivors
 from chinwag.generation.checks import contradiction, harm, vectors
 from chinwag.generation.expansion import SAME_ATTRIBUTE, Attributes, clustered, expanded
-from chinwag.generation.materials import Stock, examples_of, given_seeds, turn_range
+from chinwag.generation.materials import ATTEMPTS_A_DRAW, Stock, examples_of, given_seeds, turn_range
 from chinwag.generation.method import Method
 from chinwag.generation.profiles import PROFILE_SIZE, Attribute, first_that_fits, partner_of, seat, taxonomy
 from chinwag.generation.recipe import Recipe
@@ -22,7 +22,6 @@ from chinwag.text import stems
 _CANDIDATES, _ITERATIONS, _SHOTS = 3, 3, 2
 _FIRST_ITERATION = 16
 """Attempts. Each iteration is twice the one before, and the last runs to the end."""
-_ATTEMPTS_A_DRAW = 100
 _SHARED_INTERESTS = 3
 _USUAL_TURNS = (6, 8)
 _NAMES = ["User 1", "User 2"]
@@ -65,7 +64,7 @@ async def _examples(attempt: Attempt) -> list[Conversation]:
     iteration = min((attempt.number // _FIRST_ITERATION + 1).bit_length(), attempt.recipe.iterations or _ITERATIONS)
     attempt.record.meta["iteration"] = iteration
     winners = await attempt.workshop.accepted_among_first(_FIRST_ITERATION * (2 ** (iteration - 1) - 1))
-    dice = random.Random(f"{attempt.recipe.seed} examples {iteration} {attempt.number // _ATTEMPTS_A_DRAW}")
+    dice = random.Random(f"{attempt.recipe.seed} examples {iteration} {attempt.number // ATTEMPTS_A_DRAW}")
     shots = _SHOTS if attempt.recipe.shots is None else attempt.recipe.shots
     # Half stay the first examples, so that a small model's habits are not all it learns from.
     learnt = dice.sample(winners, min(len(winners), (shots + 1) // 2))
@@ -113,7 +112,7 @@ async def _pair(attempt: Attempt) -> list[list[str]]:
         cluster_of = dict(zip(attributes.sentences, attributes.clusters, strict=True))
         own = [cluster_of[sentence] for sentence in given[0]]
         return [given[0], max(others, key=lambda other: sum(own.count(cluster_of[sentence]) for sentence in other))]
-    lap = attempt.number // _ATTEMPTS_A_DRAW
+    lap = attempt.number // ATTEMPTS_A_DRAW
     attributes = await attempt.once(("expansion", lap), partial(expanded, known=attributes))
     first = given[0] if given else await _profile(attempt, attributes, [])
     return [first, await _profile(attempt, attributes, first)]

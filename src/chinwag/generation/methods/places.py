@@ -6,7 +6,15 @@ from functools import lru_cache
 
 from chinwag.formats.transcript import script
 from chinwag.generation.attempt import Attempt
-from chinwag.generation.materials import Materials, Stock, examples_of, foreign_language, listed, turn_range
+from chinwag.generation.materials import (
+    ATTEMPTS_A_DRAW,
+    Materials,
+    Stock,
+    examples_of,
+    foreign_language,
+    listed,
+    turn_range,
+)
 from chinwag.generation.method import Method
 from chinwag.generation.recipe import Recipe
 from chinwag.generation.topics import NAMES, cast_of, invent_subtopic, topic_seeds
@@ -14,8 +22,6 @@ from chinwag.languages import language_name
 from chinwag.models.request import Message
 from chinwag.records import Json, Turn
 
-# Attempts in a row share their examples, so that the prompt's start is computed, and billed in full, once.
-_ATTEMPTS_A_DRAW = 100
 _SHOTS = 2
 _BLANK_CARD = {"topic": "everyday life", "background": "", "subtopics": "", "details": "", "opener": ""}
 
@@ -28,7 +34,7 @@ async def places(attempt: Attempt) -> list[Turn]:
     speakers = _in_order_of_mention(cast, seed.get("background", ""))
     turns = turn_range(attempt.recipe, max(6, 2 * len(cast)), max(12, 2 * len(cast) + 4))
     language = foreign_language(seed)
-    examples = _few_shots(materials, len(cast), turns, language, attempt.number // _ATTEMPTS_A_DRAW)
+    examples = _few_shots(materials, len(cast), turns, language, attempt.number // ATTEMPTS_A_DRAW)
     request = Message("user", _describe(materials, seed, speakers, language))
     return await attempt.whole_dialogue([*examples, request], speakers, turns)
 
