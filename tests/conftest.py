@@ -8,6 +8,7 @@ import chinwag
 import chinwag.models  # Switches telemetry off before any test imports a model library.
 from chinwag import Conversation, Turn
 from chinwag.generation.materials import DATA
+from tests.private_data import tiny_model as tiny_model
 from tests.scripted import plays_along
 from tests.server import Server
 
@@ -32,6 +33,7 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CHINWAG_LEDGER", str(tmp_path / "ledger" / "ledger.sqlite"))
 
 
 @pytest.fixture

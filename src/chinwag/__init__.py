@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from chinwag.exports import lazy_exports
 
 if TYPE_CHECKING:
+    from chinwag import private as private
     from chinwag import slots as slots
     from chinwag.curation.convert import convert as convert
     from chinwag.curation.filter import filter as filter
@@ -52,6 +53,7 @@ else:
         "models.request": ["Message"],
         "generation.run": ["Generated"],
         "records": ["Conversation", "Rejection", "Turn"],
+        "private": ["private"],
         "slots": ["slots"],
     }
     __all__, __getattr__, __dir__ = lazy_exports(__name__, _EXPORTS)

@@ -21,7 +21,7 @@ def sibling(path: StrPath, label: str, suffix: str | None = None) -> Path:
     """`chats.jsonl.gz` with the label `test` gives `chats.test.jsonl.gz`."""
     path = Path(path)
     ending = "".join(path.suffixes[-2 if path.suffix in (".gz", ".zip") else -1 :])
-    return path.with_name(f"{path.name.removesuffix(ending)}.{label}{suffix or ending}")
+    return path.with_name(f"{path.name.removesuffix(ending)}.{label}{ending if suffix is None else suffix}")
 
 
 def rejects_file(output: StrPath | None, chosen: StrPath | None = None) -> Path | None:

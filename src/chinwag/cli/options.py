@@ -103,6 +103,13 @@ def with_flags(*groups: Command) -> Callable[[Command], Command]:
     return extended
 
 
+def pairs(texts: list[str] | None, flag: str, mark: str = "=") -> dict[str, str]:
+    parts = [text.partition(mark) for text in texts or ()]
+    if not all(key.strip() and found for key, found, _ in parts):
+        raise InputError(f"{flag} takes NAME{mark}VALUE.")
+    return {key.strip(): value.strip() for key, _, value in parts}
+
+
 def as_settings(flags: dict[str, Any], *others: str) -> dict[str, Any]:
     """The flags that were given, but for `others`, as keyword arguments."""
     import msgspec
@@ -121,10 +128,7 @@ def as_settings(flags: dict[str, Any], *others: str) -> dict[str, Any]:
         ("outcomes", "--outcomes", "="),
     ):
         if name in settings:
-            pairs = [text.partition(mark) for text in settings[name]]
-            if not all(key.strip() and found for key, found, _ in pairs):
-                raise InputError(f"{flag} takes NAME{mark}VALUE.")
-            settings[name] = {key.strip(): value.strip() for key, _, value in pairs}
+            settings[name] = pairs(settings[name], flag, mark)
     for name, usage in (("thresholds", "--threshold takes FILTER"), ("outcomes", "--outcomes takes OUTCOME")):
         if name in settings:
             try:
@@ -142,5 +146,5 @@ def as_settings(flags: dict[str, Any], *others: str) -> dict[str, Any]:
 def default_to_stdout(settings: dict[str, Any], planned_output: str | None, as_json: bool) -> None:
     if planned_output in (None, "-"):
         if as_json:
-            raise InputError("--json prints the summary, so the conversations need -o.")
+            raise InputError("--json prints the summary, so the results need -o.")
         settings["output"] = "-"

@@ -12,7 +12,7 @@ from chinwag.records import BACKSTAGE, Conversation, Json, Turn
 
 # Strict chat templates need the user to speak first. Reading takes this turn off again.
 OPENER = "[start of conversation]"
-_ASSISTANTS = ("assistant", "gpt", "bot", "chatbot", "ai", "supporter", "agent", "support")
+ASSISTANTS = ("assistant", "gpt", "bot", "chatbot", "ai", "supporter", "agent", "support")
 _INSTRUCTORS = ("system", "developer")
 _USERS = ("user", "human", "seeker", "customer", "client")
 _ROLE_OF_SHAREGPT = {"human": "user", "gpt": "assistant", "observation": "tool"}
@@ -175,7 +175,7 @@ def choose_assistant(conversation: Conversation, wanted: str | None) -> str | No
             listed = ", ".join(speakers)
             raise InputError(f"Conversation {conversation.id} has no speaker '{wanted}'. It has: {listed}.")
         return wanted if wanted in speakers else folded[wanted.casefold()]
-    if named := next((folded[name] for name in _ASSISTANTS if name in folded), None):
+    if named := next((folded[name] for name in ASSISTANTS if name in folded), None):
         return named
     if any(name in folded for name in _USERS):
         return next((speaker for name, speaker in folded.items() if name not in _USERS), None)

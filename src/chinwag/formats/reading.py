@@ -12,7 +12,7 @@ from chinwag.formats.tables import TABLE_SUFFIXES, column_key, table_rows
 from chinwag.records import Conversation, Json
 
 # Formats with a record a conversation, and the field that gives each away.
-_RECORDS: dict[str, tuple[str, Callable[[Json], Conversation]]] = {
+RECORDS: dict[str, tuple[str, Callable[[Json], Conversation]]] = {
     "chinwag": ("turns", Conversation.from_dict),
     "messages": ("messages", chat.from_messages),
     "sharegpt": ("conversations", chat.from_sharegpt),
@@ -22,7 +22,7 @@ _RECORDS: dict[str, tuple[str, Callable[[Json], Conversation]]] = {
     "topical-chat": ("content", corpora.topical_chat),
     "synthetic-persona-chat": ("best_generated_conversation", corpora.synthetic_persona_chat),
 }
-_LINES: dict[str, Callable[[Source], Iterator[Conversation]]] = {
+LINE_FORMATS: dict[str, Callable[[Source], Iterator[Conversation]]] = {
     "transcript": transcript.read,
     "parlai": parlai.read,
     "personachat": parlai.read_numbered,
@@ -30,7 +30,7 @@ _LINES: dict[str, Callable[[Source], Iterator[Conversation]]] = {
 }
 _TABLES = ("csv", "tsv", "xlsx", "parquet")
 _ALIASES = {"jsonl": "chinwag", "openai": "messages", "txt": "transcript", "text": "transcript"}
-READ_FORMATS = (*_RECORDS, *_TABLES, *_LINES, "empathetic-dialogues")
+READ_FORMATS = (*RECORDS, *_TABLES, *LINE_FORMATS, "empathetic-dialogues")
 
 _WANTED = "a 'speaker' and a 'text' column"
 
@@ -49,13 +49,13 @@ def read(path: StrPath, format: str | None = None) -> Iterator[Conversation]:
     format = format_name(format, READ_FORMATS) if format else None
     if format in _TABLES:
         source.suffix, format = f".{format}", None
-    return (found.identify(position) for position, found in enumerate(_conversations(source, format)))
+    return (found.identify(position) for position, found in enumerate(conversations_in(source, format)))
 
 
 def holds_conversations(source: Source) -> bool:
     """Whether a file is plainly a corpus. A transcript is not: a list of seeds may have colons too."""
     if not _is_table(source) and not _is_json(source):
-        return _text_format(source.head) != "transcript"
+        return text_format(source.head) != "transcript"
     try:
         first = next(_records(source), None)
         return bool(first and _record_format(source, *first))
@@ -63,13 +63,13 @@ def holds_conversations(source: Source) -> bool:
         return False
 
 
-def _conversations(source: Source, format: str | None) -> Iterator[Conversation]:
+def conversations_in(source: Source, format: str | None) -> Iterator[Conversation]:
     if format is None and not _is_table(source) and not _is_json(source):
         if not source.head:
             return
-        format = _text_format(source.head)
-    if format in _LINES:
-        yield from _LINES[format](source)
+        format = text_format(source.head)
+    if format in LINE_FORMATS:
+        yield from LINE_FORMATS[format](source)
         return
     if format is None:
         first = next(_records(source), None)
@@ -81,7 +81,7 @@ def _conversations(source: Source, format: str | None) -> Iterator[Conversation]
     elif format == "turn-rows":
         yield from turn_rows.read(source, lambda: _records(source))
     else:
-        parse = _RECORDS[format][1]
+        parse = RECORDS[format][1]
         for where, record in _records(source):
             try:
                 conversation = parse(record)
@@ -115,7 +115,7 @@ def _is_empathetic(keys: Collection[str]) -> bool:
     return all(key in keys for key in ("conv_id", "utterance_idx", "prompt"))
 
 
-def _text_format(head: str) -> str:
+def text_format(head: str) -> str:
     first_line = head.partition("\n")[0]
     if "__eou__" in first_line:
         return "dailydialog"
@@ -127,7 +127,7 @@ def _text_format(head: str) -> str:
 
 def _record_format(source: Source, where: str, record: Json) -> str:
     fields = {column_key(name): value for name, value in record.items()}
-    for name, (telltale, _) in _RECORDS.items():
+    for name, (telltale, _) in RECORDS.items():
         if isinstance(fields.get(telltale), str if name == "synthetic-persona-chat" else list):
             return name
     if _is_empathetic(fields):

@@ -31,8 +31,10 @@ Located = tuple[str, Any]
 
 
 class Source:
-    def __init__(self, path: StrPath) -> None:
+    def __init__(self, path: StrPath, encoding: str | None = None) -> None:
+        """With an `encoding`, nothing is detected, and a byte that does not fit it reads as U+FFFD."""
         self.path = Path(path)
+        self._given_encoding = encoding
         if not self.path.is_file():
             problem = "is not a regular file" if self.path.exists() else "does not exist"
             raise InputError(f"{self.path} {problem}.")
@@ -92,7 +94,8 @@ class Source:
     @contextmanager
     def _text(self, newline: str | None = None) -> Iterator[IO[str]]:
         with self.binary() as file:
-            yield io.TextIOWrapper(file, self._encoding, newline=newline)
+            errors = "replace" if self._given_encoding else "strict"
+            yield io.TextIOWrapper(file, self._given_encoding or self._encoding, errors, newline)
 
     @cached_property
     def head(self) -> str:

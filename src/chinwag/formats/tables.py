@@ -11,9 +11,9 @@ from chinwag.errors import InputError
 from chinwag.formats.source import Source
 from chinwag.records import Json
 
-_SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *_SHEETS)
-_ROWS_ABOVE_HEADER = 20
+SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *SHEETS)
+ROWS_ABOVE_HEADER = 20
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _FORMULA_STARTS = frozenset("'=+-@\t\r")
@@ -51,10 +51,10 @@ def _as_text(cells: Iterable[str]) -> list[str]:
 def table_rows(source: Source, is_header: IsHeader, wanted: str) -> Iterator[tuple[str, Json]]:
     """Rows keyed by column name, without their empty cells. `wanted` describes the header, for the error."""
     if source.suffix == ".parquet":
-        yield from _parquet_rows(source)
+        yield from parquet_rows(source)
         return
-    rows = enumerate(_sheet_cells(source) if source.suffix in _SHEETS else _csv_cells(source, is_header), 1)
-    header = next((row for _, row in islice(rows, _ROWS_ABOVE_HEADER) if _heads(row, is_header)), None)
+    rows = enumerate(sheet_cells(source) if source.suffix in SHEETS else _csv_cells(source, is_header), 1)
+    header = next((row for _, row in islice(rows, ROWS_ABOVE_HEADER) if _heads(row, is_header)), None)
     if header is None:
         raise InputError(f"{source.path} has no header row with {wanted}.")
     names = [name.strip() or f"column {position}" for position, name in enumerate(header, 1)]
@@ -76,7 +76,7 @@ def _heads(row: Sequence[str], is_header: IsHeader) -> bool:
 
 
 def _csv_cells(source: Source, is_header: IsHeader) -> Iterator[list[str]]:
-    top = source.head.splitlines()[:_ROWS_ABOVE_HEADER]
+    top = source.head.splitlines()[:ROWS_ABOVE_HEADER]
     readings = [
         (len(row), separator)
         for separator in ",;\t|"
@@ -89,7 +89,12 @@ def _csv_cells(source: Source, is_header: IsHeader) -> Iterator[list[str]]:
     # A header typed as "speaker, text" means that the space belongs to the separator.
     spaced = any(f"{delimiter} " in line and _heads(line.split(delimiter), is_header) for line in top)
     for row in source.csv_rows(delimiter, quoted, spaced):
-        yield [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in row]
+        yield as_typed(row)
+
+
+def as_typed(cells: Iterable[str]) -> list[str]:
+    """Without the apostrophe that keeps a would-be formula as text."""
+    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
 
 
 def _has_bare_quotes(source: Source) -> bool:
@@ -103,7 +108,7 @@ def _has_bare_quotes(source: Source) -> bool:
     return bare and len(widths) == 1
 
 
-def _sheet_cells(source: Source) -> Iterator[list[str]]:
+def sheet_cells(source: Source) -> Iterator[list[str]]:
     from python_calamine import CalamineError, load_workbook
 
     try:
@@ -118,7 +123,7 @@ def _sheet_cells(source: Source) -> Iterator[list[str]]:
         yield [str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell) for cell in row]
 
 
-def _parquet_rows(source: Source) -> Iterator[tuple[str, Json]]:
+def parquet_rows(source: Source) -> Iterator[tuple[str, Json]]:
     from arro3.io import read_parquet
 
     number = 0

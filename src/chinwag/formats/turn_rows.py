@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 COLUMNS = ("conversation_id", "turn", "speaker", "text", "turn_fields", "conversation_fields")
 # In order of preference.
-_ALIASES = {
+ALIASES = {
     "conversation_id": (
         *(
             "conversation_id",
@@ -42,7 +42,7 @@ Rows = Callable[[], Iterator[tuple[str, Json]]]
 
 
 def is_header(keys: Collection[str]) -> bool:
-    return all(any(alias in keys for alias in _ALIASES[column]) for column in ("speaker", "text"))
+    return all(any(alias in keys for alias in ALIASES[column]) for column in ("speaker", "text"))
 
 
 def read(source: Source, rows: Rows) -> Iterator[Conversation]:
@@ -53,7 +53,7 @@ def read(source: Source, rows: Rows) -> Iterator[Conversation]:
     names = {key: name for name, key in keys.items()}
     columns = {
         column: found
-        for column, aliases in _ALIASES.items()
+        for column, aliases in ALIASES.items()
         if (found := next((names[alias] for alias in aliases if alias in names), None))
     }
     left = Counter(identifier for _, identifier, _ in _identified(rows, columns.get("conversation_id")))

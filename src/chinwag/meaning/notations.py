@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from chinwag.meaning import nested
 from chinwag.meaning.tree import Meaning, MeaningError, slot_node
 
 MAX_LENGTH = 10_000
@@ -87,11 +88,17 @@ def _write_assigned(meaning: Meaning) -> str:
 E2E = Notation("e2e", lambda text: Meaning("act", "", _slots(text, 0, len(text), ",", _bracketed)), _write_bracketed)
 VIGGO = Notation("viggo", lambda text: _act(text, ",", _bracketed), _write_bracketed)
 RNNLG = Notation("rnnlg", lambda text: _act(text, ";", _assigned), _write_assigned)
+TOP = Notation("top", nested.parse_top, nested.write_top)
+LISPRESS = Notation("lispress", nested.parse_lispress, nested.write_lispress)
+# A bare name. `notation_of` never chooses it, since in a list of slots that is a mistake.
+INTENT = Notation("intent", lambda text: Meaning("act", text.strip()), lambda meaning: meaning.label)
+NOTATIONS = {notation.name: notation for notation in (E2E, VIGGO, RNNLG, TOP, LISPRESS, INTENT)}
 
 
 def notation_of(text: str) -> Notation:
     if not _ACT.match(text):
-        return E2E
+        start = text.lstrip()[:4].upper()
+        return TOP if start == "[IN:" else LISPRESS if start.startswith("(") else E2E
     return VIGGO if "[" in text.partition("=")[0] else RNNLG
 
 

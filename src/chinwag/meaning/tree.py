@@ -23,7 +23,8 @@ class MeaningError(InputError):
 class Meaning:
     """An act holds slots, and a slot holds a value or, in nested notations, further acts."""
 
-    kind: Literal["act", "slot", "value"]
+    kind: Literal["act", "slot", "value", "word"]
+    """A word belongs to no slot. TOP keeps them in its trees."""
     label: str
     children: tuple["Meaning", ...] = ()
     spelling: str | None = field(default=None, compare=False)
@@ -32,9 +33,11 @@ class Meaning:
     """The slots directly under an act, in order."""
 
     def __post_init__(self) -> None:
-        slots = self.children if self.kind == "act" else ()
-        facts = [(slot.label, slot.children[0].label if slot.children else "") for slot in slots]
+        facts = [(slot.label, slot.children[0].label if slot.children else "") for slot in self._slots()]
         object.__setattr__(self, "facts", tuple(facts))
+
+    def _slots(self) -> list["Meaning"]:
+        return [child for child in self.children if child.kind == "slot"] if self.kind == "act" else []
 
     @staticmethod
     def of(facts: Iterable[Fact], act: str = "") -> "Meaning":
@@ -42,7 +45,7 @@ class Meaning:
 
     def with_facts(self, facts: Iterable[Fact]) -> "Meaning":
         """The same act with other slots. Those that stay keep their spelling."""
-        kept = dict(zip(self.facts, self.children, strict=True))
+        kept = dict(zip(self.facts, self._slots(), strict=True))
         return Meaning(self.kind, self.label, tuple([kept.get(fact) or slot_node(*fact) for fact in facts]))
 
 

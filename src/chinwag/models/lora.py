@@ -37,8 +37,8 @@ class Schedule:
     seed: int
 
 
-def with_adapters(checkpoint: Checkpoint, device: str, rank: int) -> Any:
-    model = load_weights(checkpoint, best_dtype(device)).to(device)
+def with_adapters(checkpoint: Checkpoint, device: str, rank: int, dtype: str | None = None) -> Any:
+    model = load_weights(checkpoint, dtype or best_dtype(device)).to(device)
     is_conv1d = model.config.model_type == "gpt2"
     return get_peft_model(
         model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear", fan_in_fan_out=is_conv1d)

@@ -1,0 +1,100 @@
+"""From the experts' sheet to training data and a retrained parser."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Unpack
+
+from chinwag.errors import InputError
+from chinwag.files import StrPath
+from chinwag.formats.output import whole_folder
+from chinwag.formats.source import Source
+from chinwag.formats.tables import column_key, table_rows
+from chinwag.formats.writing import write
+from chinwag.private.intake import Files, Layout, listed, read_openly
+from chinwag.private.parser import FILES, SemanticParser
+from chinwag.private.trees import BARE, Labelled, anonymised, functions, tree_of, written
+from chinwag.records import Conversation, Turn
+
+TRAINING_DATA = "train.jsonl"
+
+
+@dataclass
+class Scores:
+    graph_match: float
+    """The percentage of trees that are right once their values are left out."""
+    api_recall: float
+    """The percentage of a right tree's functions that the parser names, averaged over the utterances."""
+
+
+@dataclass
+class Adapted:
+    added: int
+    unlabelled: int
+    """Rows of the sheet whose meaning was left empty."""
+    records: int
+    folder: Path
+    before: Scores | None
+    after: Scores | None
+
+
+def adapt(
+    sheet: StrPath | None,
+    train: Files,
+    output: StrPath,
+    *,
+    test: Files | None = None,
+    passes: int = 3,
+    seed: int = 0,
+    **layout: Unpack[Layout],
+) -> Adapted:
+    """Train a parser on `train` and the sheet's labelled rows. With `test`, score it with and without them."""
+    if passes < 1:
+        raise InputError("--passes must be at least 1.")
+    inputs = [*listed(train), *(listed(test) if test else ()), *(listed(sheet) if sheet else ())]
+    if any(Path(output).resolve() in path.resolve().parents for path in inputs):
+        raise InputError(f"{output} holds one of the inputs. Name another folder.")
+    rows = _sheet_rows(sheet) if sheet else []
+    added = [row for row in rows if row.tree != BARE]
+    if sheet and not added:
+        raise InputError(f"{sheet} has nothing in its 'meaning' column yet.")
+    known, held_out = _with_meanings(train, layout), _with_meanings(test, layout) if test else None
+    with whole_folder(output, (*FILES, TRAINING_DATA)) as draft:
+        records = known + added
+        write((Conversation([Turn("user", it.text, meaning=written(*it))]) for it in records), draft / TRAINING_DATA)
+        parser = SemanticParser.fit(records, seed, passes)
+        parser.save(draft)
+    before = score(SemanticParser.fit(known, seed, passes), held_out) if held_out and added else None
+    after = score(parser, held_out) if held_out else None
+    return Adapted(len(added), len(rows) - len(added), len(records), Path(output), before, after)
+
+
+def score(parser: SemanticParser, records: Sequence[Labelled]) -> Scores:
+    pairs = list(zip(parser.trees([it.text for it in records]), [it.tree for it in records], strict=True))
+    named = [(set(functions(guess)), set(functions(gold))) for guess, gold in pairs]
+    return Scores(
+        100 * fmean(anonymised(guess) == anonymised(gold) for guess, gold in pairs),
+        100 * fmean(len(guess & gold) / max(1, len(gold)) for guess, gold in named),
+    )
+
+
+def _with_meanings(files: Files, layout: Layout) -> list[Labelled]:
+    records = [record for record in read_openly(files, **layout) if record.tree != BARE]
+    if not records:
+        raise InputError(f"There are no meanings in {', '.join(map(str, listed(files)))}.")
+    return records
+
+
+def _sheet_rows(sheet: StrPath) -> list[Labelled]:
+    """Someone's work went into each row, so a bad one is an error."""
+    source, rows = Source(sheet), []
+    for where, row in table_rows(source, lambda keys: "text" in keys and "meaning" in keys, "'text' and 'meaning'"):
+        cells = {column_key(name): " ".join(str(cell).split()) for name, cell in row.items()}
+        try:
+            if not cells.get("text"):
+                raise InputError("there is no text")
+            rows.append(Labelled(cells["text"], tree_of(cells["text"], cells.get("meaning"))))
+        except InputError as error:
+            raise source.error(where, error) from None
+    return rows

@@ -1,0 +1,127 @@
+"""What users ask for that the parser was never taught."""
+
+import random
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chinwag.errors import InputError
+from chinwag.files import StrPath, check_distinct, is_stream
+from chinwag.formats.labelled_output import TableFormat
+from chinwag.formats.output import whole_file
+from chinwag.models.encoders import embed, unit
+from chinwag.models.network import Vectors
+from chinwag.models.shelf import Shelf
+from chinwag.pages.templates import asset, write_page
+from chinwag.private.intake import Files, Layout, listed, read_openly
+from chinwag.private.trees import Labelled, functions, written
+from chinwag.text import FUNCTION_WORDS, tokens
+
+SHEET_COLUMNS = ("group", "topic", "text", "meaning", "guess")
+_MOST_KNOWN, _MOST_CLUSTERED = 30_000, 10_000
+_NEIGHBOURS, _EXAMPLES = 10, 6
+_GROUP_DISTANCE, _SMALLEST_GROUP = 0.72, 0.002
+_OUTNUMBERED = 0.12
+
+
+@dataclass
+class Gap:
+    topic: str
+    count: int
+    share: float
+    """Of all the synthetic utterances."""
+    examples: list[str]
+
+
+@dataclass
+class Gaps:
+    utterances: int
+    uncovered: int
+    groups: list[Gap]
+
+
+def gaps(
+    file: StrPath,
+    train: Files,
+    output: StrPath | None = None,
+    *,
+    report: StrPath | None = None,
+    overwrite: bool = False,
+    models: Mapping[str, str] | None = None,
+    device: str = "auto",
+    **layout: Unpack[Layout],
+) -> Gaps:
+    """Group the utterances in `file` that `train` does not cover. `output` is a sheet for experts to label."""
+    check_distinct([file, *listed(train)], [output, report])
+    table = TableFormat(output)
+    if output and not is_stream(output) and Path(output).exists() and not overwrite:
+        raise InputError(f"{output} exists, and may hold someone's labels. Name another file, or add --overwrite.")
+    records, known = read_openly(file), read_openly(train, **layout)
+    embedder = Shelf(models, device)["embedder"]
+    vectors = embed(embedder, [record.text for record in records])
+    sampled = random.Random(0).sample(known, min(len(known), _MOST_KNOWN))
+    is_new = _is_far(vectors, embed(embedder, [record.text for record in sampled]))
+    if taught := {name for record in known for name in functions(record.tree)}:
+        is_new |= np.array([not taught.issuperset(functions(record.tree)) for record in records])
+    groups = _grouped(vectors, np.flatnonzero(is_new), max(3, round(_SMALLEST_GROUP * len(records))))
+    overall = Counter(word for record in (*records, *sampled) for word in set(tokens(record.text)))
+    result = Gaps(len(records), int(is_new.sum()), [])
+    rows = []
+    for number, (places, is_coherent) in enumerate(groups, 1):
+        members = [records[place] for place in places]
+        topic = _topic(members, overall) if is_coherent else "(scattered)"
+        distinct = list({record.text.casefold(): record for record in members}.values())
+        # From the centre outwards, so that the examples are typical and still differ.
+        shown = distinct[: max(_EXAMPLES, len(distinct) // 2) : max(1, len(distinct) // 2 // _EXAMPLES)][:_EXAMPLES]
+        result.groups.append(Gap(topic, len(members), len(members) / len(records), [it.text for it in shown]))
+        rows += [(number, topic, record.text, "", written(*record) or "") for record in distinct]
+    if output:
+        with whole_file(output) as sheet:
+            table.write_rows(sheet, SHEET_COLUMNS, rows)
+    if report:
+        with whole_file(report) as page:
+            write_page(page, "gaps.html.jinja", name=Path(file).name, gaps=result, style=asset("report.css"))
+    return result
+
+
+def _is_far(vectors: Vectors, known: Vectors) -> NDArray[np.bool_]:
+    """Whether training data is scarce among an utterance's neighbours, where both sets count as equally large.
+
+    Mere distance would not do: synthetic text is rougher than real text on every subject.
+    """
+    both, shares = np.vstack([known, vectors]), []
+    reach = min(len(both) - 1, round(_NEIGHBOURS * len(both) / min(len(known), len(vectors))))
+    for start in range(0, len(vectors), 1000):
+        nearest = np.argpartition(-vectors[start : start + 1000] @ both.T, reach, axis=1)[:, : reach + 1]
+        theirs = (nearest < len(known)).sum(axis=1)
+        shares.append(theirs / len(known) / (theirs / len(known) + (reach + 1 - theirs) / len(vectors)))
+    return np.asarray(np.concatenate(shares) < _OUTNUMBERED)
+
+
+def _grouped(vectors: Vectors, places: NDArray[np.intp], smallest: int) -> list[tuple[list[int], bool]]:
+    """The largest first, each from its centre outwards; then whatever belongs to no group."""
+    from sklearn.cluster import AgglomerativeClustering
+
+    if len(places) < smallest:
+        return [(places.tolist(), False)] if len(places) else []
+    seeds = vectors[places[:: -(-len(places) // _MOST_CLUSTERED)]]
+    clustering = AgglomerativeClustering(None, metric="cosine", linkage="average", distance_threshold=_GROUP_DISTANCE)
+    labels = clustering.fit_predict(seeds)
+    centres = unit(np.array([seeds[labels == label].mean(axis=0) for label in range(labels.max() + 1)]))
+    similarity = vectors[places] @ centres.T
+    groups: dict[int, list[int]] = {}
+    for row in np.argsort(-similarity.max(axis=1)):
+        groups.setdefault(int(similarity[row].argmax()), []).append(int(places[row]))
+    ranked = sorted(groups.values(), key=len, reverse=True)
+    scattered = [place for group in ranked if len(group) < smallest for place in group]
+    return [(group, True) for group in ranked if len(group) >= smallest] + [(scattered, False)] * bool(scattered)
+
+
+def _topic(members: Sequence[Labelled], overall: Counter[str]) -> str:
+    own = Counter(word for it in members for word in set(tokens(it.text)) - FUNCTION_WORDS if word.isalpha())
+    return ", ".join(sorted(own, key=lambda word: (-(own[word] ** 2) / overall[word], word))[:4])
