@@ -1,0 +1,113 @@
+"""Any corpus as what was said and what was answered: conversations, a table, a forum or lone sentences."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain, groupby, islice
+
+from chinwag.errors import InputError
+from chinwag.files import StrPath
+from chinwag.formats import forums
+from chinwag.formats.columns import Rows, any_rows, cell_text, find_columns, has_columns, is_json
+from chinwag.formats.reading import READ_FORMATS, format_name, holds_conversations, read
+from chinwag.formats.source import Source
+from chinwag.formats.tables import TABLE_SUFFIXES
+from chinwag.formats.transcript import split_line
+from chinwag.records import BACKSTAGE, Conversation
+
+Exchange = tuple[str, str]
+"""A query, which is empty if there was none, and its response."""
+
+QUERY_NAMES = ("query", "prompt", "question", "context", "post", "message", "instruction", "input", "user", "human")
+RESPONSE_NAMES = ("response", "reply", "answer", "completion", "output", "assistant", "bot")
+_COLUMNS = {"query": QUERY_NAMES, "response": RESPONSE_NAMES}
+_WANTED = "'query' and 'response', or 'id', 'reply_to' and 'text', or 'speaker' and 'text'"
+_ROWS_LOOKED_AT = 200
+
+
+def read_exchanges(path: StrPath, format: str | None = None) -> Iterator[Exchange]:
+    """Streams. `format` is `lines` or a format of conversations, and is detected unless you name it."""
+    source = Source(path)
+    if format:
+        format = format_name(format, (*READ_FORMATS, "lines"))
+        return _lines(source) if format == "lines" else _spoken(read(path, format))
+    is_text = source.suffix not in TABLE_SUFFIXES and not is_json(source)
+    rows = any_rows(source, _is_header, _WANTED)
+    top, problem = _top_rows(rows)
+    names = dict.fromkeys(name for _, row in top for name in row)
+    if _is_header(names) and "turns" not in names and "messages" not in names:
+        if has_columns(names, forums.COLUMNS, *forums.COLUMNS):
+            return forums.exchanges(source, chain(top, _rest(rows, problem)), find_columns(names, forums.COLUMNS))
+        return _table(source, chain(top, _rest(rows, problem)), find_columns(names, _COLUMNS))
+    if holds_conversations(source) or (is_text and _is_transcript(source.head)):
+        return _spoken(read(path))
+    if is_text or (source.suffix == ".tsv" and _has_two_cells_a_line(source.head)):
+        return _lines(source)
+    if problem:
+        raise problem
+    found = f"has the fields {', '.join(list(names)[:10])}" if names else "is empty"
+    raise InputError(f"{source.path} {found}. Expected conversations, or {_WANTED}.")
+
+
+def _is_header(names: Collection[str]) -> bool:
+    return has_columns(names, _COLUMNS, *_COLUMNS) or has_columns(names, forums.COLUMNS, *forums.COLUMNS)
+
+
+def _top_rows(rows: Rows) -> tuple[list[tuple[str, dict[str, object]]], InputError | None]:
+    """A fault is held back, since the file may be of another kind."""
+    top = []
+    try:
+        for row in islice(rows, _ROWS_LOOKED_AT):
+            top.append(row)
+    except InputError as error:
+        return top, error
+    return top, None
+
+
+def _rest(rows: Rows, problem: InputError | None) -> Rows:
+    if problem:
+        raise problem
+    return rows
+
+
+def _table(source: Source, rows: Rows, columns: Mapping[str, str]) -> Iterator[Exchange]:
+    query, response = columns["query"], columns["response"]
+    for where, row in rows:
+        yield cell_text(source, where, row, query), cell_text(source, where, row, response)
+
+
+def _spoken(conversations: Iterator[Conversation]) -> Iterator[Exchange]:
+    """A speaker's messages in a row are one response, since the later ones are second responses already."""
+    for conversation in conversations:
+        query = ""
+        turns = (turn for turn in conversation.turns if turn.speaker not in BACKSTAGE and turn.text)
+        for _, run in groupby(turns if not conversation.rejected else (), lambda turn: turn.speaker):
+            response = "\n".join(turn.text for turn in run)
+            yield query, response
+            query = response
+
+
+def _lines(source: Source) -> Iterator[Exchange]:
+    """A sentence a line or, where every line has one tab, a query and its response."""
+    paired = _has_two_cells_a_line(source.head)
+    for line in source.raw_lines():
+        query, _, response = line.rpartition("\t") if paired else ("", "", line)
+        if response := response.strip():
+            yield query, response
+
+
+def _top_lines(head: str) -> list[str]:
+    lines = [line for line in head.splitlines() if line.strip()]
+    # The head may end in the middle of a line.
+    return lines[:_ROWS_LOOKED_AT] if len(lines) > _ROWS_LOOKED_AT else lines[:-1] or lines
+
+
+def _has_two_cells_a_line(head: str) -> bool:
+    return {line.rstrip().count("\t") for line in _top_lines(head)} == {1}
+
+
+def _is_transcript(head: str) -> bool:
+    """Chat has colons too, but only a transcript has the same few words before them."""
+    lines = _top_lines(head)
+    speakers = Counter(turn.speaker for line in lines if (turn := split_line(line)))
+    recurring = sum(count for count in speakers.values() if count > 1)
+    return bool(lines) and bool(split_line(lines[0])) and (recurring * 3 > len(lines) or speakers.total() == len(lines))
