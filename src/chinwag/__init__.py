@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from chinwag.exports import lazy_exports
 
 if TYPE_CHECKING:
+    from chinwag import improv as improv
     from chinwag import slots as slots
     from chinwag.curation.convert import convert as convert
     from chinwag.curation.filter import filter as filter
@@ -53,5 +54,6 @@ else:
         "generation.run": ["Generated"],
         "records": ["Conversation", "Rejection", "Turn"],
         "slots": ["slots"],
+        "improv": ["improv"],
     }
     __all__, __getattr__, __dir__ = lazy_exports(__name__, _EXPORTS)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from chinwag.cli import curation, generation, slots
+from chinwag.cli import curation, generation, improv, slots
 from chinwag.cli.terminal import MessageHandler, say
 from chinwag.errors import ChinwagError, InputError
 
@@ -17,6 +17,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(slots.app, name="slots")
+app.add_typer(improv.app, name="improv")
 
 
 def _print_version(wanted: bool) -> None:
