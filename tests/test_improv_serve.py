@@ -286,6 +286,11 @@ def test_some_requests_want_the_reply_as_it_is(proxy, fields):
     assert proxy.post(**fields).body == completion()
 
 
+def test_a_stream_labelled_as_json_is_still_a_stream(proxy):
+    proxy.answers(b"".join(STREAM))
+    assert words(proxy.create(stream=True)) == JOINED
+
+
 def test_a_client_can_opt_out(proxy):
     assert proxy.said(extra_headers={"Chinwag-Improv": "off"}) == "me too"
 

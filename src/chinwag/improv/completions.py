@@ -127,8 +127,8 @@ def _unfinished(finish: Json, delta: Json) -> bytes:
 
 def _spoken_choice(completion: Json, field: str) -> Json:
     """The only choice. Raises ValueError if there are more, or if it holds anything but speech."""
-    choice: Json
-    (choice,) = completion["choices"]
+    choices: list[Json] = completion["choices"]
+    (choice,) = choices
     said = choice.get(field) or {}
     if completion.get("error") or choice.get("error") or choice.get("index") or any(map(said.get, _NOT_SPEECH)):
         raise ValueError("not a plain reply")

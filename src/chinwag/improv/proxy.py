@@ -37,7 +37,9 @@ class Proxy:
         ) as self._session:
             yield
 
-    async def forward(self, request: web.Request, body: bytes, addition: Addition | None) -> web.StreamResponse:
+    async def forward(
+        self, request: web.Request, body: bytes, addition: Addition | None, is_streamed: bool
+    ) -> web.StreamResponse:
         """Without `addition`, the reply is relayed byte for byte."""
         headers = _passed_on(request.headers, "host", "expect", OPT_OUT_HEADER, *_OF_THE_BYTES)
         if addition:
@@ -52,7 +54,7 @@ class Proxy:
                 allow_redirects=False,
                 auto_decompress=addition is not None,
             ) as reply:
-                return await _relay(request, reply, addition)
+                return await _relay(request, reply, addition, is_streamed)
         except (aiohttp.ClientError, TimeoutError) as error:
             # Not the error's own text, which may quote a key in the URL.
             cause = getattr(error, "strerror", None) or type(error).__name__
@@ -92,14 +94,16 @@ async def stream(request: web.Request, response: web.StreamResponse, parts: Asyn
     return response
 
 
-async def _relay(request: web.Request, reply: aiohttp.ClientResponse, addition: Addition | None) -> web.StreamResponse:
+async def _relay(
+    request: web.Request, reply: aiohttp.ClientResponse, addition: Addition | None, is_streamed: bool
+) -> web.StreamResponse:
     headers = _passed_on(reply.headers, *(_OF_THE_BYTES if addition else ()))
     parts: AsyncIterable[bytes] = reply.content.iter_any()
     if addition and reply.status == 200:
-        if reply.content_type == "application/json":
+        # Like the client, go by what was asked for: home-made bots mislabel their replies.
+        if not is_streamed:
             return web.Response(body=await amended_completion(await reply.read(), addition), headers=headers)
-        if reply.content_type == "text/event-stream":
-            parts = amended_stream(parts, addition)
+        parts = amended_stream(parts, addition)
     return await stream(request, web.StreamResponse(status=reply.status, reason=reply.reason, headers=headers), parts)
 
 

@@ -118,7 +118,7 @@ class Service:
         is_wanted = request.headers.get(OPT_OUT_HEADER, "").lower() != "off"
         addition = partial(self._addition, prompt) if prompt and is_wanted else None
         if self._proxy:
-            return await self._proxy.forward(request, body, addition)
+            return await self._proxy.forward(request, body, addition, bool(prompt and prompt.is_streamed))
         if prompt:
             first = await asyncio.wrap_future(
                 self._workers.submit(self._replier.first_response, prompt.query, prompt.history)
@@ -173,7 +173,7 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such host"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
         raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Change --host or --port.") from None
 
 
