@@ -263,6 +263,13 @@ def test_lengthen_adds_no_question_that_would_go_unanswered(index, improviser, m
     assert [turn.text for turn in load("out.jsonl")[0].turns[1::2]] == ["Yes. I have two.", "Yes. Do you?"]
 
 
+def test_lengthen_does_not_answer_its_own_additions(index, improviser, monkeypatch):
+    monkeypatch.setattr(improviser, "second_response", lambda query, first, **_: Choice(f"You said {query}", 0.9))
+    chinwag.write([talk("Hi.", "Hello.", "Well.")], "in.jsonl")
+    chinwag.improv.lengthen(index, "in.jsonl", "out.jsonl")
+    assert load("out.jsonl")[0].turns[2].text == "Well. You said Hello."
+
+
 def test_a_failed_lengthen_loses_nothing(index, tmp_path):
     chinwag.write([talk(CATS, "I have always been fond of them.")], "in.jsonl")
     (tmp_path / "out.jsonl").write_text("precious")

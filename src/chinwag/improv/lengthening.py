@@ -11,6 +11,7 @@ from chinwag.formats.writing import Writer
 from chinwag.improv.replying import CandidateOptions, Replied, Replier, is_prose
 from chinwag.improv.trigger import is_question, reason_to_wait
 from chinwag.records import BACKSTAGE, Conversation, Turn
+from chinwag.text import sentences
 
 # The text of a turn with one of these has a twin, or a purpose, that would not grow with it.
 _FIXED_BY = ("tool_calls", "function_call", "content_parts", "refusal", "improv")
@@ -61,7 +62,9 @@ def lengthen(
 
 def _lengthen(conversation: Conversation, speaker: str | None, replier: Replier, result: Lengthened) -> None:
     turns = [turn for turn in conversation.turns if turn.speaker not in BACKSTAGE]
-    for before, turn, after in zip(turns, turns[1:], [*turns[2:], None], strict=False):
+    # A turn answers what was really said before it, not what was added to that.
+    queries = [turn.text for turn in turns]
+    for query, before, turn, after in zip(queries, turns, turns[1:], [*turns[2:], None], strict=False):
         stands_alone = before.speaker != turn.speaker and (after is None or after.speaker != turn.speaker)
         if speaker not in (None, turn.speaker) or not stands_alone or not _is_open(turn):
             continue
@@ -69,7 +72,7 @@ def _lengthen(conversation: Conversation, speaker: str | None, replier: Replier,
             continue
         result.short_turns += 1
         said = [other.text for other in turns if other is not turn]
-        if replied := _fitting(replier, before.text, turn.text, said, may_ask=after is None):
+        if replied := _fitting(replier, query, turn.text, said, may_ask=after is None):
             turn.text = replied.text
             turn.extra["improv"] = {"first": replied.first, "second": replied.second, "score": replied.score}
             result.lengthened += 1
@@ -85,7 +88,7 @@ def _fitting(replier: Replier, query: str, first: str, said: list[str], may_ask:
         replied = replier.continuation(query, first, said)
         if replied.second is None:
             break
-        if may_ask or not is_question(replied.second):
+        if may_ask or not any(map(is_question, sentences(replied.second))):
             return replied
         said = [*said, replied.second]
     return None
