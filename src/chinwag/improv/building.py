@@ -1,15 +1,31 @@
 """`improv build`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import chain, islice
 from os import PathLike
 
+from chinwag.errors import InputError, require_extra
 from chinwag.files import StrPath
-from chinwag.formats.exchanges import read_exchanges
+from chinwag.formats.exchanges import Exchange, read_exchanges
 from chinwag.formats.output import whole_folder
-from chinwag.improv.index import FILES, write_index
-from chinwag.improv.mining import batches, mine
+from chinwag.formats.pairs import read_labelled
+from chinwag.improv.folder import FILES, write_manifest
+from chinwag.improv.index import Index, Packed, pack, write_index
+from chinwag.improv.mining import Triple, batches, mine
+from chinwag.improv.ranker.model import save_models
+from chinwag.improv.ranker.training import train
+from chinwag.models.shelf import Shelf
+
+log = logging.getLogger(__name__)
+
+_BATCH = 20_000
+_BATCHES_ALONE = 5
+# Beyond this many, the one process that reads cannot keep them fed.
+_MOST_WORKERS = 4
+_REPORT_EVERY = 1_000_000
 
 
 @dataclass
@@ -34,7 +50,61 @@ def build(
     seed: int = 0,
     format: str | None = None,
 ) -> Built:
-    paths = [files] if isinstance(files, str | PathLike) else files
+    """Mine and index the corpora's second responses, and train their ranker. `output` changes only on success."""
+    require_extra("local", "Improv")
+    # Whatever can fail at once does so before the long work.
+    readers = [read_exchanges(path, format) for path in ([files] if isinstance(files, str | PathLike) else files)]
+    judged = _judged(labelled) if labelled else []
+    counts: Counter[str] = Counter(labelled=len(judged))
     with whole_folder(output, FILES) as draft:
-        exchanges = chain.from_iterable(read_exchanges(path, format) for path in paths)
-        return Built(keys=write_index(draft, map(mine, batches(exchanges, 20_000))))
+        shelf = Shelf()
+        shelf.minilm([""])
+        counts["keys"] = write_index(draft, _packed(chain.from_iterable(readers), counts))
+        built = Built(**counts)
+        if not built.triples:
+            raise InputError(
+                f"None of the {built.exchanges:,} messages opens with a sentence of under five words and goes on,"
+                ' as "me too. i wanna hug u" does, so there is nothing to index.'
+            )
+        log.info("Indexed %s responses", f"{built.triples + built.replies:,}")
+        save_models(train(Index(draft), shelf, judged, seed), draft)
+        write_manifest(draft, asdict(built))
+    return built
+
+
+def _judged(path: StrPath) -> list[tuple[Triple, bool]]:
+    judged = [(Triple(pair.query, pair.first, pair.second), good) for pair, good in read_labelled(path)]
+    if len({good for _, good in judged}) < 2:
+        raise InputError(f"{path} needs both good and bad pairs: some with the label 1, and some with 0.")
+    return judged
+
+
+def _mined(exchanges: list[Exchange]) -> tuple[Packed, Counter[str]]:
+    triples = mine(exchanges)
+    split = [query for query, _, second in triples if second]
+    counts = Counter(exchanges=len(exchanges), triples=len(split), without_query=split.count(""))
+    counts["replies"] = len(triples) - len(split)
+    return pack(triples), counts
+
+
+def _packed(exchanges: Iterator[Exchange], counts: Counter[str]) -> Iterator[Packed]:
+    stream = batches(exchanges, _BATCH)
+    # A small corpus is done before other processes would have started.
+    for batch, found in chain(map(_mined, islice(stream, _BATCHES_ALONE)), _in_parallel(stream)):
+        counts.update(found)
+        if counts["exchanges"] % _REPORT_EVERY == 0:
+            log.info("Read %s messages", f"{counts['exchanges']:,}")
+        yield batch
+
+
+def _in_parallel(stream: Iterator[list[Exchange]]) -> Iterator[tuple[Packed, Counter[str]]]:
+    """In order. The next round is read while this one is mined, and no more, so memory stays bounded."""
+    from joblib import Parallel, cpu_count, delayed
+
+    workers = min(_MOST_WORKERS, cpu_count())
+    running: Iterator[tuple[Packed, Counter[str]]] = iter(())
+    for some in batches(stream, 2 * workers):
+        done = list(running)
+        running = Parallel(workers, return_as="generator", batch_size=1)(map(delayed(_mined), some))
+        yield from done
+    yield from running

@@ -1,40 +1,83 @@
 """Choosing what to say from an index."""
 
-from collections.abc import Collection, Sequence
+import threading
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import islice
 from random import Random
 
-from chinwag.errors import InputError
+from chinwag.errors import require_extra
 from chinwag.files import StrPath
-from chinwag.improv.index import Index
+from chinwag.improv import safety, shortlist
+from chinwag.improv.folder import open_folder
+from chinwag.improv.mining import Triple, ending
+from chinwag.improv.ranker.meanings import query_vectors
 from chinwag.improv.splitting import is_short
 from chinwag.models.shelf import Shelf
+
+GOOD_ENOUGH = 0.75
+RETRIEVED = 40
+# Candidates this close to the best are drawn from at random.
+_MARGIN = 0.05
+# A person said this very thing after all but the same words, which is better evidence than the ranker's.
+_SAME_CONTEXT = 0.8
+_MOST_HEATS = 4
+_FIRST_FINALISTS = 8
+
+# The encoders are shared by the whole process, and serve one call at a time.
+_ENCODERS = threading.RLock()
 
 
 @dataclass(frozen=True)
 class Choice:
     text: str
     score: float
+    """From 0 to 1."""
 
 
 class Improviser:
+    """An open index. Any thread may use it. Models load when they are first needed."""
+
     def __init__(self, index: StrPath) -> None:
-        if not Path(index, "keys").is_dir():
-            raise InputError(f"{index} is not an index. Make one with `chinwag improv build`.")
-        self._index = Index(Path(index))
+        require_extra("local", "Improv")
         self._shelf = Shelf()
+        self.index, self._ranker = open_folder(index, self._shelf)
+        self._features = self._ranker.features
+
+    def load_models(self) -> None:
+        """So that no reply has to wait for one."""
+        with _ENCODERS:
+            for role in ("embedder", "toxicity", "nli"):
+                self._shelf[role]([""])
 
     def is_short(self, first: str) -> bool:
         return is_short(first)
 
     def score(self, query: str, first: str, seconds: Sequence[str]) -> list[float]:
-        vectors = self._shelf.minilm([f"{query} {first}", *seconds])
-        return [float(cosine + 1) / 2 for cosine in vectors[1:] @ vectors[0]]
+        return self.score_triples([Triple(query, first, second) for second in seconds])
+
+    def score_triples(self, triples: Sequence[Triple]) -> list[float]:
+        with _ENCODERS:
+            return self._ranker([Triple(ending(query), ending(first), second) for query, first, second in triples])
 
     def first_response(self, query: str, *, avoid: Collection[str] = (), rng: Random) -> str | None:
-        found = self._index.triples(self._index.replies(query, 8))
-        return next((triple.first for triple in found if triple.first not in avoid), None)
+        """What was answered to the queries most like this one. None if nothing is left that is safe to say."""
+        query = ending(query)
+        rows = self.index.triples(self.index.replies(query, 4 * RETRIEVED))
+        rows.sort(key=lambda row: -shortlist.context_fit(self._features, query, "", row._replace(first="")))
+        fresh = (row for row in rows if not any(safety.repeats(said, row.first) for said in avoid))
+        with _ENCODERS:
+            while finalists := list(islice(fresh, _FIRST_FINALISTS)):
+                asked = query_vectors(self._shelf, [query, *(row.query or row.first for row in finalists)])
+                follows = self.score(query, "", [f"{row.first} {row.second}".strip() for row in finalists])
+                choices = [
+                    Choice(row.first.rstrip(","), 0.7 * float(alike) + 0.3 * score)
+                    for row, alike, score in zip(finalists, asked[1:] @ asked[0], follows, strict=True)
+                ]
+                for choice in _drawn(choices, rng):
+                    if safety.is_safe(self._shelf, query, choice.text):
+                        return choice.text
+        return None
 
     def second_response(
         self,
@@ -46,8 +89,55 @@ class Improviser:
         always: bool = False,
         candidates: Sequence[str] | None = None,
     ) -> Choice | None:
+        """One of the best candidates that pass the safety checks, or None.
+
+        `avoid` holds what was said already. `candidates` take the place of retrieval. `always` lifts the
+        quality threshold, and never the safety checks.
+        """
+        query, first = ending(query), ending(first)
+        with _ENCODERS:
+            for heat in islice(self.ranked(query, first, avoid, candidates), _MOST_HEATS):
+                good = [choice for choice in heat if always or choice.score >= GOOD_ENOUGH]
+                for choice in _drawn(good, rng):
+                    if safety.is_safe(self._shelf, query, choice.text) and not safety.contradicts(
+                        self._shelf, query, first, choice.text
+                    ):
+                        return choice
+                # Later heats are less promising, so they are worth their time only after a veto.
+                if not good:
+                    break
+        return None
+
+    def ranked(
+        self, query: str, first: str, avoid: Collection[str] = (), candidates: Sequence[str] | None = None
+    ) -> Iterator[list[Choice]]:
+        """Scored candidates, a few at a time, the most promising first. They have had no safety checks."""
+        heats: Iterable[list[Triple]]
         if candidates is None:
-            candidates = [triple.second for triple in self._index.triples(self._index.continuations(query, first, 8))]
-        fresh = [text for text in candidates if not any(text in said for said in avoid)]
-        best = max(map(Choice, fresh, self.score(query, first, fresh)), key=lambda choice: choice.score, default=None)
-        return best if best and (always or best.score > 0.6) else None
+            found = self.index.triples(self.index.continuations(query, first, RETRIEVED))
+            rows = [row for row in found if shortlist.may_follow(self._features, first, row)]
+            heats = shortlist.heats(_new(shortlist.by_promise(self._features, query, first, rows), query, first, avoid))
+        else:
+            heats = [list(_new([Triple("", "", text.strip()) for text in candidates], query, first, avoid))]
+        for heat in heats:
+            scores = self.score(query, first, [row.second for row in heat])
+            fits = [shortlist.context_fit(self._features, query, first, row) for row in heat]
+            yield [
+                Choice(row.second, max(score, GOOD_ENOUGH) if fit > _SAME_CONTEXT else score)
+                for row, score, fit in zip(heat, scores, fits, strict=True)
+            ]
+
+
+def _new(rows: Iterable[Triple], query: str, first: str, avoid: Collection[str]) -> Iterator[Triple]:
+    """Those that repeat neither the conversation nor each other."""
+    said = [first, query, *avoid]
+    for row in rows:
+        repeated = safety.answers_again(first, row.second) or any(safety.repeats(text, row.second) for text in said)
+        if row.second and not repeated:
+            said.append(row.second)
+            yield row
+
+
+def _drawn(choices: Sequence[Choice], rng: Random) -> list[Choice]:
+    """Best first, but in random order among those within `_MARGIN` of each other."""
+    return sorted(choices, key=lambda choice: -choice.score - _MARGIN * rng.random())

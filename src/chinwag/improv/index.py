@@ -13,6 +13,7 @@ from hashlib import blake2b
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -64,7 +65,7 @@ def _query_terms(query: str, most: int) -> list[int]:
     return [*filter(None, map(_term, words)), _hashed(" ".join(words[-3:]) + "$")][-most:] if words else []
 
 
-def postings(triples: Sequence[Triple]) -> NDArray[np.void]:
+def _postings(triples: Sequence[Triple]) -> NDArray[np.void]:
     """Each triple's entries, with rows counted from the start of the batch."""
     terms = [
         {_ANY_WORD, *_query_terms(query, _QUERY_WORDS), *[*filter(None, map(_term, tokens(second)))][:_SECOND_WORDS]}
@@ -78,6 +79,22 @@ def postings(triples: Sequence[Triple]) -> NDArray[np.void]:
     return found
 
 
+class Packed(NamedTuple):
+    """A batch of triples as it will be stored."""
+
+    text: bytes
+    lengths: Ids
+    postings: NDArray[np.void]
+    keys: dict[str, int]
+
+
+def pack(triples: Sequence[Triple]) -> Packed:
+    """The dear part of indexing. Like mining, it is a pure function of its batch."""
+    lines = [("\t".join(triple) + "\n").encode() for triple in triples]
+    keys = dict(key_of(first) for _, first, second in triples if second)
+    return Packed(b"".join(lines), np.array(list(map(len, lines)), np.intp), _postings(triples), keys)
+
+
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("words", tokenizer_name="whitespace", index_option="freq")
@@ -85,7 +102,7 @@ def _schema() -> tantivy.Schema:
     return builder.build()
 
 
-def write_index(folder: Path, batches: Iterable[Sequence[Triple]]) -> int:
+def write_index(folder: Path, batches: Iterable[Packed]) -> int:
     """Returns the number of keys. Memory holds their hashes, one batch and, at the end, one shard of the table."""
     (folder / KEYS).mkdir()
     seen: set[int] = set()
@@ -96,20 +113,19 @@ def write_index(folder: Path, batches: Iterable[Sequence[Triple]]) -> int:
         texts, ends, entries, rows = (stack.enter_context((folder / name).open("wb")) for name in FILES[1:])
         keys = stack.enter_context(tantivy.Index(_schema(), str(folder / KEYS)).writer(256_000_000, num_threads=1))
         ends.write(bytes(8))
-        for triples in filter(None, batches):
-            for key, hashed in (key_of(first) for _, first, second in triples if second):
+        for batch in batches:
+            for key, hashed in batch.keys.items():
                 if hashed not in seen:
                     seen.add(hashed)
                     document = tantivy.Document()
                     document.add_text("words", key)
                     document.add_unsigned("hash", hashed)
                     keys.add_document(document)
-            lines = [("\t".join(triple) + "\n").encode() for triple in triples]
-            ends.write((size + np.cumsum(list(map(len, lines)))).astype("<u8").tobytes())
-            size += texts.write(b"".join(lines))
-            found = postings(triples)
+            ends.write((size + batch.lengths.cumsum()).astype("<u8").tobytes())
+            size += texts.write(batch.text)
+            found = batch.postings.copy()
             found["row"] += count
-            count += len(triples)
+            count += len(batch.lengths)
             homes = (found["entry"] >> (64 - _SHARD_BITS)).astype(np.uint8)
             parts = np.split(found[np.argsort(homes, kind="stable")], np.cumsum(np.bincount(homes)))
             for shard, part in zip(shards, parts, strict=False):
@@ -152,11 +168,11 @@ class Index:
         near = self._near(key) if end - start < _COMMON else {}
         # What followed another first response may fit too, if its query was like this one.
         spans = [(_NO_KEY + 1, _LAST_KEY, 1.0)] + [(h, h, weight) for h, weight in (near | {hashed: 1.0}).items()]
-        return self._search(query, spans, most)
+        return self._search(query, spans, most, any_row=False)
 
     def replies(self, query: str, most: int) -> Ids:
         """The rows of any kind that have most in common with the query."""
-        return self._search(query, [(_NO_KEY, _LAST_KEY, 1.0), (_NO_KEY, _NO_KEY, 0.1)], most)
+        return self._search(query, [(_NO_KEY, _LAST_KEY, 1.0)], most, any_row=True)
 
     def _near(self, key: str) -> dict[int, float]:
         """The hashes of the nearest keys by BM25, each with a weight of up to a half."""
@@ -166,15 +182,17 @@ class Index:
         hashes = self._keys.fast_field_values("hash", [address for _, address in hits])
         return {int(hashed or 0): score / hits[0][0] / 2 for hashed, (score, _) in zip(hashes, hits, strict=True)}
 
-    def _search(self, query: str, spans: list[tuple[int, int, float]], most: int) -> Ids:
-        """`spans` are ranges of keys with their weights. The first is the widest, and says how rare a word is."""
+    def _search(self, query: str, spans: list[tuple[int, int, float]], most: int, any_row: bool) -> Ids:
+        """`spans` are ranges of keys with their weights. The first is the widest, and says how rare a word is.
+
+        Unless `any_row`, a row must share a word or be in one of the other spans.
+        """
         words = np.array([_ANY_WORD, *set(_query_terms(query, _WORDS_SOUGHT))], np.uint64)[:, None] << _KEY_BITS
         lowest, highest, weights = zip(*spans, strict=True)
         starts = self._entries.searchsorted(words | np.array(lowest, np.uint64))
         sizes = self._entries.searchsorted(words | np.array(highest, np.uint64), "right") - starts
         worth = (np.log((len(self) + 1) / (sizes[:, :1] + 1)) + 0.1) * weights
-        # Rows that share neither a word nor a key are of no use.
-        sizes[0, 0] *= len(spans) == 2 and lowest[0] == _NO_KEY
+        sizes[0, 0] *= any_row
         starts, sizes = starts.ravel(), sizes.ravel()
         taken = np.minimum(sizes, _MOST_A_SLICE)
         slices = np.arange(len(taken)).repeat(taken)

@@ -6,6 +6,9 @@ from chinwag.files import StrPath, check_distinct
 from chinwag.formats.output import whole_file
 from chinwag.formats.pairs import read_pairs
 from chinwag.improv.improviser import Improviser
+from chinwag.improv.mining import Triple, batches
+
+_BATCH = 5000
 
 
 def rank(index: StrPath, pairs: StrPath, output: StrPath | None = None) -> int:
@@ -13,8 +16,9 @@ def rank(index: StrPath, pairs: StrPath, output: StrPath | None = None) -> int:
     check_distinct([pairs], [output])
     improviser, count = Improviser(index), 0
     with whole_file(output) as file:
-        for pair in read_pairs(pairs):
-            score = improviser.score(pair.query, pair.first, [pair.second])[0]
-            file.write(msgspec.json.encode(pair.row | {"score": score}) + b"\n")
-            count += 1
+        for batch in batches(read_pairs(pairs), _BATCH):
+            scores = improviser.score_triples([Triple(pair.query, pair.first, pair.second) for pair in batch])
+            rows = [pair.row | {"score": score} for pair, score in zip(batch, scores, strict=True)]
+            file.write(msgspec.json.Encoder(enc_hook=str).encode_lines(rows))
+            count += len(rows)
     return count

@@ -56,7 +56,9 @@ def split(response: str) -> tuple[str, str] | None:
 def _ends_sentence(text: str, found: re.Match[str]) -> bool:
     before, after = text[: found.start()], text[found.end() : found.end() + 2]
     so_far = text[: found.end()]
-    if not before.strip() or (found[0] != "\n" and (so_far.count('"') % 2 or so_far.count("(") > so_far.count(")") + 1)):
+    if not before.strip() or (
+        found[0] != "\n" and (so_far.count('"') % 2 or so_far.count("(") > so_far.count(")") + 1)
+    ):
         return False
     if found["stop"] is None or found[0] != ".":
         return not after.startswith((",", ";")) and not (before[-1].isalnum() and "/" in before.rpartition(" ")[2])
