@@ -31,6 +31,8 @@ def chat(
     history: list[Message] = []
     is_live = lines is None and sys.stdin.isatty()
     with Replier(index, **options) as replier, suppress(KeyboardInterrupt):
+        if is_live:
+            replier.load_models()
         for query in filter(None, map(str.strip, _typed(is_live) if lines is None else lines)):
             first = replier.first_response(query, history) or AT_A_LOSS
             show("bot> " * is_live + first)

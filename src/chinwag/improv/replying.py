@@ -2,7 +2,6 @@
 
 import random
 import re
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self, TypedDict, Unpack
@@ -81,8 +80,6 @@ class Replier:
     def __init__(self, index: StrPath, **options: Unpack[ReplyOptions]) -> None:
         self._settings = settings = load_settings(_Settings, None, options)
         self._improviser = Improviser(index)
-        # Its encoders serve one caller at a time.
-        self._lock = threading.Lock()
         self._writer = None
         if settings.model_url and not re.match(r"https?://[^@/]+(/|$)", settings.model_url):
             raise InputError("--model-url must look like http://localhost:8000/v1, with no password.")
@@ -102,6 +99,12 @@ class Replier:
     def is_generative(self) -> bool:
         return self._writer is not None
 
+    def load_models(self) -> None:
+        """Now, rather than during the first reply."""
+        self._improviser.load_models()
+        if self._writer:
+            self._writer.candidates("Do you like music?", "Yes.", random.Random(0))
+
     def reply(self, query: str, first: str | None = None, history: History = ()) -> Replied:
         """Answer `query`. `history` is the conversation before it, as messages with a role and a content."""
         if not query.strip():
@@ -116,8 +119,7 @@ class Replier:
 
     def first_response(self, query: str, history: Sequence[Message] = ()) -> str | None:
         said = [message.content for message in history]
-        with self._lock:
-            return self._improviser.first_response(query, avoid=_parts(said), rng=self._dice("first", query, said))
+        return self._improviser.first_response(query, avoid=_parts(said), rng=self._dice("first", query, said))
 
     def is_short(self, first: str) -> bool:
         return self._improviser.is_short(first)
@@ -145,10 +147,9 @@ class Replier:
         candidates = self._writer.candidates(query, spoken, rng) if self._writer else None
         if candidates == []:
             return Replied(first, reason="the model wrote nothing usable")
-        with self._lock:
-            choice = self._improviser.second_response(
-                query, spoken, avoid=_parts(said), rng=rng, always=self._settings.always, candidates=candidates
-            )
+        choice = self._improviser.second_response(
+            query, spoken, avoid=_parts(said), rng=rng, always=self._settings.always, candidates=candidates
+        )
         if choice is None:
             return Replied(first, reason="no candidate is good enough, safe and new")
         return Replied(first, choice.text, choice.score)

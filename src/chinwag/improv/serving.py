@@ -49,8 +49,8 @@ def serve(
         address, port = listener.getsockname()[:2]
         is_private = _is_loopback(address)
         app = Service(replier, base_url, patience, max_request_mb, allow_host if is_private else None).application()
-        # Models load on first use, and that would outlast the first client's patience.
-        replier.continuation("Do you like music?", replier.first_response("Do you like music?") or "Yes.")
+        # Loading would outlast the first client's patience.
+        replier.load_models()
         if not is_private:
             log.warning("Warning: other machines can reach this server, and it checks no key of its own.")
         log.info("Set your client's base URL to %s", URL.build(scheme="http", host=address, port=port, path="/v1"))
