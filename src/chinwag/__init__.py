@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from chinwag.exports import lazy_exports
 
 if TYPE_CHECKING:
+    from chinwag import improv as improv
     from chinwag import private as private
     from chinwag import slots as slots
     from chinwag.curation.convert import convert as convert
@@ -55,5 +56,6 @@ else:
         "records": ["Conversation", "Rejection", "Turn"],
         "private": ["private"],
         "slots": ["slots"],
+        "improv": ["improv"],
     }
     __all__, __getattr__, __dir__ = lazy_exports(__name__, _EXPORTS)

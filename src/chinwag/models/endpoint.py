@@ -44,7 +44,7 @@ class Endpoint:
         if taken := settings.extra_body.keys() & _OWN_FIELDS:
             raise InputError(f"--extra-body cannot set '{min(taken)}'. For a limit on tokens, use --max-tokens.")
         self._settings = settings
-        self._base = _checked_url(settings.base_url or "")
+        self._base = checked_url(settings.base_url or "")
         self._url = self._route("completions" if settings.base_model else "chat/completions")
         key = _read_key(settings.api_key_env) if usual_keys or settings.api_key_env else None
         self._headers = {"content-type": "application/json"}
@@ -78,7 +78,7 @@ class Endpoint:
             connector=aiohttp.TCPConnector(limit=0),
             headers=self._headers,
             timeout=aiohttp.ClientTimeout(total=settings.timeout, sock_connect=30),
-            proxy=_proxy_for(self._base),
+            proxy=proxy_for(self._base),
         )
         self._name = settings.model or await self._only_model(self._session)
         address = str(self._url.with_query(None))
@@ -199,7 +199,7 @@ def _is_unsupported(message: str) -> bool:
     return bool(re.search(r"unsupported|not supported|instead|unrecognized|deprecated", message.lower()))
 
 
-def _checked_url(text: str) -> URL:
+def checked_url(text: str) -> URL:
     try:
         url = URL(text)
     except ValueError:
@@ -219,7 +219,7 @@ def _read_key(variable: str | None) -> str | None:
     return next((os.environ[name].strip() for name in names if os.environ.get(name)), None)
 
 
-def _proxy_for(url: URL) -> str | None:
+def proxy_for(url: URL) -> str | None:
     """Looked up once: aiohttp's `trust_env` does it in a thread for every request."""
     from urllib.request import getproxies, proxy_bypass
 
