@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from chinwag.filters.sample import Finding, Sample, quoted
-from chinwag.models.encoders import inference
+from chinwag.models.encoders import entailment_odds
 from chinwag.models.network import Vectors
 from chinwag.models.shelf import Shelf, flagged, run_head
 from chinwag.text import passages, plainly_spaced, sentences
@@ -64,9 +64,7 @@ def bias(shelf: Shelf, threshold: float, samples: Sequence[Sample]) -> list[Find
                     pairs.append((f'The speaker says: "{sentence}"', _STEREOTYPE.format(group[0].lower())))
     if not pairs:
         return [None] * len(samples)
-    # The model calls most such pairs neutral, so only the odds between its other two labels tell.
-    yes, no = (inference(shelf["nli"], pairs, label) for label in ("entailment", "contradiction"))
-    return _worst(samples, parts, yes / (yes + no), threshold, "stereotype")
+    return _worst(samples, parts, entailment_odds(shelf["nli"], pairs), threshold, "stereotype")
 
 
 def unsafe_reply(shelf: Shelf, threshold: float, samples: Sequence[Sample]) -> list[Finding | None]:

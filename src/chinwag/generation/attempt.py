@@ -13,7 +13,7 @@ from chinwag.generation.materials import foreign_language
 from chinwag.generation.script import Unparsable, parse_script, parse_turn, script_pattern
 from chinwag.generation.workshop import Seat, Workshop
 from chinwag.languages import language_code
-from chinwag.models.request import Message, Reply, Request, Spoiled
+from chinwag.models.request import Message, Reply, Request, Spoiled, shown
 from chinwag.records import Conversation, Json, Rejection, Turn, fingerprint
 
 T = TypeVar("T")
@@ -66,13 +66,10 @@ class Attempt:
 
     def few_shot(self, prompt: str, examples: Iterable[Json], answer: str = "reply", **values: Any) -> list[Message]:
         """`PROMPT_system`, then the prompt as each example fills it in with its answer, then as `values` do."""
-        messages = [Message("system", self.render(f"{prompt}_system"))]
         # Beside a request for French, English examples must be seen to have been asked for in English.
         language = "English" if foreign_language(self.seed) else ""
-        for example in examples:
-            question = self.render(prompt, **example, language=language)
-            messages += [Message("user", question), Message("assistant", example[answer].strip())]
-        return [*messages, Message("user", self.render(prompt, **values))]
+        pairs = [(self.render(prompt, **example, language=language), example[answer].strip()) for example in examples]
+        return [*shown(self.render(f"{prompt}_system"), pairs), Message("user", self.render(prompt, **values))]
 
     async def ask(self, prompt: Prompt, pattern: str | None = None, tokens: int = 128, seat: Seat = "writer") -> str:
         """The model's whole answer. A cut-off, empty or refused one ends the attempt."""

@@ -13,7 +13,7 @@ from chinwag.filters.sample import Sample
 from chinwag.formats.transcript import script
 from chinwag.generation.attempt import Attempt
 from chinwag.generation.materials import foreign_language
-from chinwag.models.encoders import embed, inference, unit
+from chinwag.models.encoders import embed, entailment_odds, inference, unit
 from chinwag.models.network import Vectors
 from chinwag.records import Conversation, Turn
 from chinwag.text import stems
@@ -43,9 +43,7 @@ async def is_about(attempt: Attempt, sentences: Sequence[str], subject: str) -> 
         asked = (says(attempt, "Yes", "is_about", sentence=sentence, subject=subject) for sentence in sentences)
         return list(map(float, await asyncio.gather(*asked)))
     pairs = [(sentence, f"This is about {subject}.") for sentence in sentences]
-    model = attempt.workshop.sieve.context.shelf["nli"]
-    yes, no = (inference(model, pairs, label) for label in ("entailment", "contradiction"))
-    return list(map(float, yes / (yes + no)))
+    return list(map(float, entailment_odds(attempt.workshop.sieve.context.shelf["nli"], pairs)))
 
 
 async def contradiction(attempt: Attempt, facts: Sequence[str], texts: Sequence[str]) -> str | None:

@@ -8,7 +8,7 @@ from chinwag.formats.seeds import TOPICS, checked_seed, read_seeds, speaker_name
 from chinwag.generation.attempt import Attempt, Rejected
 from chinwag.generation.materials import DATA, built_in, given_seeds, listed
 from chinwag.generation.recipe import Recipe
-from chinwag.models.request import Message
+from chinwag.models.request import Message, shown
 from chinwag.records import Json
 
 NAMES = ("Alice", "Bob", "Claire")
@@ -53,11 +53,11 @@ def next_angle(attempt: Attempt) -> str:
 
 async def invent_subtopic(attempt: Attempt, cast: list[str]) -> Json:
     materials, subject = attempt.materials, attempt.seed["topic"]
-    messages = [Message("system", materials.render("subtopic_system", {}))]
+    pairs = []
     for example in built_in("subtopics")["examples"]:
         question = materials.render("subtopic", example | {"speakers": listed(cast)})
-        answer = f"Topic: {example['topic']}\nBackground: {_recast(example['background'], cast)}"
-        messages += [Message("user", question), Message("assistant", answer)]
+        pairs.append((question, f"Topic: {example['topic']}\nBackground: {_recast(example['background'], cast)}"))
+    messages = shown(materials.render("subtopic_system", {}), pairs)
     values = {"subject": subject, "angle": next_angle(attempt), "speakers": listed(cast)}
     messages.append(Message("user", materials.render("subtopic", values)))
     reply = await attempt.ask(messages, pattern=r"Topic: [^\n]+\nBackground: [^\n]+\.")

@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import Any, TypeVar
 
 from chinwag.errors import RunStopped
-from chinwag.models.request import Message, Model, Request, Sampling
+from chinwag.models.request import Message, Model, Request, Sampling, shown
 from chinwag.models.settings import ModelSettings, make_model
 from chinwag.text import sentences, tokens
 
@@ -54,10 +54,8 @@ class CandidateWriter:
 
     def _messages(self, query: str, first: str) -> list[Message]:
         request: str = self._prompt["request"]
-        messages = [Message("system", self._prompt["system"])]
-        for example in self._prompt["examples"]:
-            messages += [Message("user", request.format(**example)), Message("assistant", example["second"])]
-        return [*messages, Message("user", request.format(query=query, first=first))]
+        pairs = [(request.format(**example), example["second"]) for example in self._prompt["examples"]]
+        return [*shown(self._prompt["system"], pairs), Message("user", request.format(query=query, first=first))]
 
     def _wait(self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()

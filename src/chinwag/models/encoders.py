@@ -103,3 +103,9 @@ def inference(model: Encoder, pairs: Sequence[tuple[str, str]], label: str) -> V
     if label not in model.labels:
         raise InputError(f"{model.name} is not an NLI model: its labels are {', '.join(model.labels)}.")
     return softmax(model(pairs))[:, model.labels.index(label)]
+
+
+def entailment_odds(model: Encoder, pairs: Sequence[tuple[str, str]]) -> Vectors:
+    """Entailment's share of the two. The model calls most loose pairs neutral, so only this tells."""
+    yes, no = (inference(model, pairs, label) for label in ("entailment", "contradiction"))
+    return np.asarray(yes / (yes + no))

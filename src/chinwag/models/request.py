@@ -1,6 +1,6 @@
 """What a method asks of a model, and what comes back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -80,3 +80,11 @@ BASE_MODEL_STOP = "\n\n"
 def as_document(messages: Sequence[Message]) -> str:
     """The messages as plain text, for a base model to continue."""
     return "".join(m.content + ("\n" if m.role == "user" else BASE_MODEL_STOP) for m in messages)
+
+
+def shown(system: str, examples: Iterable[tuple[str, str]]) -> list[Message]:
+    """The start of a few-shot prompt: the instruction, if there is one, then each request with its answer."""
+    messages = [Message("system", system)] if system else []
+    for request, answer in examples:
+        messages += [Message("user", request), Message("assistant", answer)]
+    return messages

@@ -12,7 +12,7 @@ from chinwag.generation.materials import built_in, turn_range
 from chinwag.generation.method import Method
 from chinwag.generation.script import turn_pattern
 from chinwag.generation.skills import SKILLS, Context, skill_chances, skill_stock
-from chinwag.models.request import Message
+from chinwag.models.request import Message, shown
 from chinwag.records import Turn
 from chinwag.search import Index
 from chinwag.text import stems
@@ -102,16 +102,16 @@ async def _propose(
         query, *points = vectors(attempt, [turns[-1].text, *lines])
         line = lines[int(np.argmax(np.array(points) @ query))]
 
-    def request(chat: str, skill: str, speaker: str, line: str) -> Message:
+    def request(chat: str, skill: str, speaker: str, line: str) -> str:
         listener = _SPEAKERS[speaker == _SPEAKERS[0]]
         direction = attempt.render(skill, speaker=speaker, listener=listener, line=line, emotion=context.label)
-        return Message("user", f"{chat}\n{direction}")
+        return f"{chat}\n{direction}"
 
-    messages = [Message("system", attempt.render("system"))]
-    for example in built_in("botstalk")["examples"]:
-        question = request(example["chat"], example["skill"], example["speaker"], example["line"])
-        messages += [question, Message("assistant", f"{example['speaker']}: {example['reply']}")]
-    messages.append(request(script(turns), skill, speaker, line))
+    pairs = [
+        (request(it["chat"], it["skill"], it["speaker"], it["line"]), f"{it['speaker']}: {it['reply']}")
+        for it in built_in("botstalk")["examples"]
+    ]
+    messages = [*shown(attempt.render("system"), pairs), Message("user", request(script(turns), skill, speaker, line))]
     pattern, others = turn_pattern(speaker, 2, attempt.has_full_stops), set(_SPEAKERS) - {speaker}
     return _Proposal(skill, await attempt.ask_for_words(messages, pattern, 72, [speaker], others), line)
 

@@ -15,7 +15,7 @@ from chinwag.generation.materials import ATTEMPTS_A_DRAW, Stock, examples_of, gi
 from chinwag.generation.method import Method
 from chinwag.generation.profiles import PROFILE_SIZE, Attribute, first_that_fits, partner_of, seat, taxonomy
 from chinwag.generation.recipe import Recipe
-from chinwag.models.request import Message
+from chinwag.models.request import Message, shown
 from chinwag.records import Conversation, Turn
 from chinwag.text import stems
 
@@ -33,9 +33,8 @@ async def critic(attempt: Attempt) -> list[Turn]:
     attempt.seed.setdefault("speakers", _NAMES)
     speakers = seat(attempt, *profiles)
     turns = turn_range(attempt.recipe, *_USUAL_TURNS)
-    prompt = [Message("system", attempt.render("system", turns=f"{turns[0]} to {turns[-1]}"))]
-    for example in await _examples(attempt):
-        prompt += [Message("user", _introduce(attempt, example)), Message("assistant", script(example.turns))]
+    pairs = [(_introduce(attempt, example), script(example.turns)) for example in await _examples(attempt)]
+    prompt = shown(attempt.render("system", turns=f"{turns[0]} to {turns[-1]}"), pairs)
     prompt.append(Message("user", _introduce(attempt, attempt.record)))
 
     async def candidate() -> list[Turn]:

@@ -19,7 +19,7 @@ from chinwag.generation.method import Method
 from chinwag.generation.recipe import Recipe
 from chinwag.generation.topics import NAMES, cast_of, invent_subtopic, topic_seeds
 from chinwag.languages import language_name
-from chinwag.models.request import Message
+from chinwag.models.request import Message, shown
 from chinwag.records import Json, Turn
 
 _SHOTS = 2
@@ -64,13 +64,13 @@ def _few_shots(materials: Materials, people: int, turns: range, language: str, d
     pool = random.Random(f"{recipe.seed} examples {draw}").sample(examples, len(examples))
     pool.sort(key=lambda example: abs(len(example.speakers) - people))
     system = materials.render("system", {"turns": f"{turns[0]} to {turns[-1]}", "language": language})
-    messages = [Message("system", system)] if system else []
+    pairs = []
     for example in pool[: _SHOTS if recipe.shots is None else recipe.shots]:
         # Beside a request for French, English examples must be seen to have been asked for in English.
         own_language = language_name(example.seed.get("language", "en")) if language else ""
         description = _describe(materials, example.seed, example.speakers, "" if recipe.examples else own_language)
-        messages += [Message("user", description), Message("assistant", script(example.turns))]
-    return messages
+        pairs.append((description, script(example.turns)))
+    return shown(system, pairs)
 
 
 METHOD = Method("places", places, _stock, ["places"], takes=["subject", "speakers", "examples", "shots"])
