@@ -50,9 +50,9 @@ def parse_turn(text: str, own: Collection[str] = (), others: Collection[str] = (
         if speaker in others or (words and _ASIDE.fullmatch(line)):
             break
         words += filter(None, [turn.text if turn and speaker in own else line])
-    if not words:
+    if not (said := unquoted(" ".join(words))).strip():
         raise Unparsable("the reply has no words for the speaker whose turn it is")
-    return _CUT_AT_A_TITLE.sub("", unquoted(" ".join(words)))
+    return _CUT_AT_A_TITLE.sub("", said)
 
 
 @lru_cache(64)

@@ -1,7 +1,8 @@
 """The notations whose trees go deeper than an act's slots: TOP brackets and Lispress."""
 
-import json
 import re
+
+import msgspec
 
 from chinwag.meaning.tree import Meaning, MeaningError
 
@@ -10,8 +11,9 @@ MAX_DEPTH = 100
 _TOP_TOKEN = re.compile(r"\[(IN|SL):([^\s\[\]]+)|(\])|[^\s\]]+", re.IGNORECASE)
 # A type, such as ^(List (Constraint Event)), is one token.
 _TYPE = r"\^\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
-_LISP_TOKEN = re.compile(rf'(#?\()\s*((?:{_TYPE}\s*)?[^\s()"]*)|(\))|("(?:[^"\\]|\\.)*")|{_TYPE}|[^\s()"]+|"')
-_SPACES = re.compile(r"\s+")
+# A leading # marks sugar, so it cannot start a function's name.
+_HEAD = rf'(?:{_TYPE}\s*)?(?:[^\s()"#][^\s()"]*)?'
+_LISP_TOKEN = re.compile(rf'(#?\()\s*({_HEAD})|(\))|("(?:[^"\\]|\\.)*")|{_TYPE}|[^\s()"]+|"')
 
 
 class _Builder:
@@ -75,13 +77,13 @@ def parse_lispress(text: str) -> Meaning:
     builder = _Builder(text)
     for token in _LISP_TOKEN.finditer(text):
         if token[1]:
-            builder.open(Meaning("act", token[1][:-1] + _SPACES.sub(" ", token[2])), token.start())
+            builder.open(Meaning("act", token[1][:-1] + " ".join(token[2].split())), token.start())
         elif token[3]:
             builder.close(token.start())
         elif token[0].startswith('"'):
             try:
-                builder.add(Meaning("value", json.loads(token[0]), (), token[0]), token.start())
-            except ValueError:
+                builder.add(Meaning("value", msgspec.json.decode(token[0]), (), token[0]), token.start())
+            except msgspec.DecodeError:
                 raise MeaningError(text, token.start(), "this string is malformed, or never closed") from None
         else:
             builder.add(Meaning("value", token[0]), token.start())

@@ -14,7 +14,7 @@ _ACT = re.compile(r"\s*(\??[\w-]+)\s*\(")
 _SLOT = re.compile(r"\s*(\w[\w\s.-]*)")
 _BRACKETED = re.compile(r"\[([^\[\]]*)(\]?)\s*")
 # A quoted value may hold separators and apostrophes. It ends at the mark that a separator follows.
-_ASSIGNED = re.compile(r"""=\s*(?:((['"])(.*?)\2)\s*(?=;|$)|([^;=]*))""")
+_ASSIGNED = re.compile(r"""=\s*(?:((['"])(.*?)\2)\s*(?=;|$)|([^;=]*))""", re.DOTALL)
 _NEEDS_QUOTES = re.compile(r"[^\w+.]")
 
 
@@ -98,7 +98,7 @@ NOTATIONS = {notation.name: notation for notation in (E2E, VIGGO, RNNLG, TOP, LI
 def notation_of(text: str) -> Notation:
     if not _ACT.match(text):
         start = text.lstrip()[:4].upper()
-        return TOP if start == "[IN:" else LISPRESS if start.startswith("(") else E2E
+        return TOP if start == "[IN:" else LISPRESS if start.startswith(("(", "#(")) else E2E
     return VIGGO if "[" in text.partition("=")[0] else RNNLG
 
 
