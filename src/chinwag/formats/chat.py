@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from chinwag.errors import InputError
+from chinwag.formats.nesting import decode_json
 from chinwag.records import BACKSTAGE, Conversation, Json, Turn
 
 # Strict chat templates need the user to speak first. Reading takes this turn off again.
@@ -54,7 +55,7 @@ def from_sharegpt(record: Json) -> Conversation:
         extra = dict(message)
         sender, value = extra.pop("from"), extra.pop("value")
         if sender == "function_call":
-            calls = msgspec.json.decode(value)
+            calls = decode_json(value)
             calls = [_tool_call(call, next(numbers)) for call in (calls if isinstance(calls, list) else [calls])]
             unanswered = [call["id"] for call in calls]
             sender, value, extra["tool_calls"] = "assistant", "", calls
@@ -62,7 +63,7 @@ def from_sharegpt(record: Json) -> Conversation:
             extra["tool_call_id"] = unanswered.pop(0)
         turns.append(extra | {"speaker": _ROLE_OF_SHAREGPT.get(sender, sender), "text": value})
     if isinstance(tools := fields.get("tools"), str):
-        listed = msgspec.json.decode(tools or "[]")
+        listed = decode_json(tools or "[]")
         fields["tools"] = [t if "function" in t else {"type": "function", "function": t} for t in listed]
     return _without_opener(fields, turns)
 
@@ -117,8 +118,8 @@ def _is_flat(fields: Json) -> bool:
 
 
 def _parsed(arguments: Any) -> Any:
-    with suppress(msgspec.DecodeError, TypeError):
-        return msgspec.json.decode(arguments)
+    with suppress(InputError, TypeError):
+        return decode_json(arguments)
     return arguments
 
 

@@ -10,7 +10,7 @@ from chinwag.formats.source import Source
 from chinwag.text import passages
 
 _TEXT = (".txt", ".md", ".markdown", ".rst")
-_HEADING = re.compile(r"(?m)^(#{1,6}) +(.+)$")
+_HEADING = re.compile(r"(?m)^(#{1,6}) +(.*\S)[^\S\n]*$")
 
 
 def text_or_file(given: str) -> str:

@@ -90,7 +90,7 @@ def _lines(source: Source) -> Iterator[Exchange]:
     """A sentence a line or, where every line has one tab, a query and its response."""
     paired = _has_two_cells_a_line(source.head)
     for line in source.raw_lines():
-        query, _, response = line.rpartition("\t") if paired else ("", "", line)
+        query, _, response = line.partition("\t") if paired and "\t" in line else ("", "", line)
         if response := response.strip():
             yield query, response
 

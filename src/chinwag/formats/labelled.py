@@ -1,13 +1,14 @@
 """Data-to-text corpora: texts, each with its meaning."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath
-from chinwag.formats.source import Located, Source
-from chinwag.formats.tables import TABLE_SUFFIXES, column_key, table_rows
+from chinwag.formats.source import JSON_SUFFIXES, Located, Source
+from chinwag.formats.tables import column_key, is_table, table_rows
 from chinwag.meaning import Meaning, parse
 from chinwag.records import Conversation, Json
 
@@ -15,6 +16,8 @@ MAX_TEXT = 20_000
 _MEANING_COLUMNS = ("mr", "meaning", "meaning_representation", "da", "dialogue_act")
 _TEXT_COLUMNS = ("ref", "text", "target", "reference", "human_reference", "utterance", "output", "sentence")
 _WANTED = "an 'mr' column"
+# A list of TOP meanings opens with a bracket too.
+_JSON_START = re.compile(r"\{|\[(?!IN:)", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -76,15 +79,12 @@ def _is_header(keys: Collection[str]) -> bool:
 
 
 def _entries(source: Source) -> Iterator[Located]:
-    if source.suffix in TABLE_SUFFIXES:
+    if is_table(source, _is_header):
         return table_rows(source, _is_header, _WANTED)
     if source.head.startswith("#") and source.suffix == ".json":
         return source.json_values(after_comments=True)
-    if source.head.startswith(("{", "[")):
+    if source.suffix in JSON_SUFFIXES or _JSON_START.match(source.head):
         return source.json_values()
-    first_line = source.head.partition("\n")[0]
-    if any(_is_header({column_key(cell.strip('"')) for cell in first_line.split(mark)}) for mark in "\t,;"):
-        return table_rows(source, _is_header, _WANTED)
     return ((where, line.split("\t")) for where, line in source.lines() if line.strip())
 
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-import msgspec
-
 from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.formats import chat, corpora, parlai, transcript, turn_rows
-from chinwag.formats.source import Located, Source
-from chinwag.formats.tables import TABLE_SUFFIXES, column_key, table_rows
+from chinwag.formats.source import JSON_SUFFIXES, Located, Source
+from chinwag.formats.tables import TABLE_SUFFIXES, column_key, is_table, table_rows
 from chinwag.records import Conversation, Json
 
 # Formats with a record a conversation, and the field that gives each away.
@@ -89,22 +87,19 @@ def conversations_in(source: Source, format: str | None) -> Iterator[Conversatio
                 raise source.error(where, error) from None
             except KeyError as error:
                 raise source.error(where, f"the {format} format needs the field {error}") from None
-            except (TypeError, AttributeError, ValueError, msgspec.DecodeError) as error:
+            except (TypeError, AttributeError, ValueError) as error:
                 raise source.error(where, f"not laid out as the {format} format is ({error})") from None
             yield conversation
 
 
 def _is_json(source: Source) -> bool:
-    if source.suffix in (".json", ".jsonl", ".ndjson"):
+    if source.suffix in JSON_SUFFIXES:
         return True
     return source.suffix not in TABLE_SUFFIXES and "".join(source.head[:99].split()).startswith(("{", "[{"))
 
 
 def _is_table(source: Source) -> bool:
-    if source.suffix in TABLE_SUFFIXES:
-        return True
-    first_line = source.head.partition("\n")[0]
-    return any(_is_header({column_key(cell) for cell in first_line.split(mark)}) for mark in "\t,;")
+    return is_table(source, _is_header)
 
 
 def _is_header(keys: Collection[str]) -> bool:

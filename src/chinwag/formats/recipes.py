@@ -10,6 +10,7 @@ import msgspec
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath
+from chinwag.formats.nesting import TOO_DEEP
 from chinwag.formats.source import Source
 
 Settings = TypeVar("Settings", bound=msgspec.Struct)
@@ -24,9 +25,11 @@ def load_settings(kind: type[Settings], recipe: StrPath | None, options: Mapping
     fields = {}
     if recipe is not None:
         try:
-            written = tomllib.loads(Source(recipe).whole_text())
+            written = tomllib.loads(Source(recipe).whole_data())
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{recipe} is not valid TOML: {error}") from None
+        except RecursionError:
+            raise InputError(f"{recipe} is {TOO_DEEP}.") from None
         fields = {key.replace("-", "_"): value for key, value in written.items()}
         _checked(kind, fields, str(recipe))
         fields = {key: _anchored(key, value, Path(recipe).parent) for key, value in fields.items()}

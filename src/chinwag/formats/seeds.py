@@ -10,8 +10,8 @@ import msgspec
 from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.formats.reading import holds_conversations, read
-from chinwag.formats.source import Located, Source
-from chinwag.formats.tables import TABLE_SUFFIXES, column_key, table_rows
+from chinwag.formats.source import JSON_SUFFIXES, Located, Source
+from chinwag.formats.tables import column_key, is_table, table_rows
 from chinwag.formats.transcript import split_line
 from chinwag.records import Conversation, Json, fingerprint
 
@@ -63,11 +63,9 @@ def _entries(source: Source, kind: SeedKind) -> Iterator[Located]:
             advice = " `chinwag seeds` makes seed cards from a corpus." * (kind is TOPICS)
             raise InputError(f"No conversation in {source.path} has a '{kind.keys[0]}' in its seed.{advice}")
         yield from usable
-    elif source.suffix in TABLE_SUFFIXES or kind.is_header(
-        set(map(column_key, re.split("[\t,;]", source.head.partition("\n")[0])))
-    ):
+    elif is_table(source, kind.is_header):
         yield from table_rows(source, kind.is_header, f"a '{kind.keys[0]}' column")
-    elif source.head.startswith(("{", "[")):
+    elif source.suffix in JSON_SUFFIXES or source.head.startswith(("{", "[")):
         for where, value in source.json_values():
             if kind is TOPICS and _is_topic_map(source, value):
                 yield from ((f"'{topic}'", {"topic": topic, "background": text}) for topic, text in value.items())

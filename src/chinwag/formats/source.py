@@ -1,9 +1,9 @@
 """An input file: unpacked, decoded and read as lines, JSON or a table."""
 
 import csv
-import gzip
 import io
 import logging
+import math
 import re
 import zipfile
 import zlib
@@ -12,18 +12,22 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, cast
-
-import msgspec
+from typing import IO, Any
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath
+from chinwag.formats import fences, packing
+from chinwag.formats.nesting import decode_json
 
 log = logging.getLogger(__name__)
 
 MAX_LINE = 64 * 2**20
 MAX_DOCUMENT = 2**30
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _SAMPLE = 2**20
+_HEAD = 2**16
+# Above this, as charset-normalizer scores it, Windows-1252 is a misreading of some other encoding.
+_MOST_CHAOS = 0.2
 _COMMENTS = re.compile(r"(?:\s*#.*)*")
 
 Located = tuple[str, Any]
@@ -42,18 +46,11 @@ class Source:
         name = self.path.stem if self._packing == ".gz" else self.path.name
         if self._packing == ".zip":
             with self._explained():
-                name = self._member = self._only_member()
+                name = self._member = packing.only_member(self.path)
         self.suffix = Path(name).suffix.lower()
 
     def error(self, where: str, problem: object) -> InputError:
         return InputError(f"{self.path}, {where}: {problem}")
-
-    def _only_member(self) -> str:
-        with zipfile.ZipFile(self.path) as archive:
-            names = [n for n in archive.namelist() if not n.endswith(("/", ".DS_Store")) and "__MACOSX" not in n]
-        if len(names) != 1:
-            raise InputError(f"{self.path} holds {len(names)} files. A zip must hold exactly one.")
-        return names[0]
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -68,11 +65,11 @@ class Source:
     def binary(self) -> Iterator[IO[bytes]]:
         with self._explained():
             if self._packing == ".zip":
-                with zipfile.ZipFile(self.path) as archive, archive.open(self._member) as member:
-                    yield member
+                with packing.unzipped(self.path, self._member) as file:
+                    yield file
             else:
-                with gzip.open(self.path) if self._packing == ".gz" else self.path.open("rb") as file:
-                    yield cast(IO[bytes], file)
+                with packing.gunzipped(self.path) if self._packing == ".gz" else self.path.open("rb") as file:
+                    yield file
 
     @cached_property
     def _encoding(self) -> str:
@@ -82,8 +79,12 @@ class Source:
             # Whole lines, and an even number of bytes, so that no character is cut in two.
             sample = file.read(_SAMPLE) + file.readline(MAX_LINE)
             sample += file.read(len(sample) % 2 if b"\0" in sample else 0)
-        match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if match is None:
+        # Valid Unicode wins however odd it looks, as text with many symbols does.
+        matches = from_bytes(
+            sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, preemptive_behaviour=False
+        )
+        match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+        if match is None or (match.encoding == "cp1252" and match.chaos >= _MOST_CHAOS):
             raise InputError(f"{self.path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
         if match.encoding == "cp1252":
             log.warning(
@@ -98,12 +99,27 @@ class Source:
             yield io.TextIOWrapper(file, self._given_encoding or self._encoding, errors, newline)
 
     @cached_property
-    def head(self) -> str:
-        """The start of the text, for telling formats apart."""
+    def _start(self) -> str:
         with self._text() as text:
-            return text.read(2**16).lstrip()
+            return text.read(_HEAD)
+
+    @cached_property
+    def _fence(self) -> re.Match[str] | None:
+        return None if self._given_encoding else fences.opening_fence(self._start)
+
+    def _unfenced(self, text: str) -> str:
+        return "".join(fences.unfenced(io.StringIO(text), self._fence, self.path)) if self._fence else text
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the data, for telling formats apart."""
+        return self._unfenced(self._start).lstrip() or next(filter(None, map(str.lstrip, self.raw_lines())), "")
 
     def raw_lines(self, newline: str | None = None) -> Iterator[str]:
+        lines = self._bounded_lines(newline)
+        return fences.unfenced(lines, self._fence, self.path) if self._fence else lines
+
+    def _bounded_lines(self, newline: str | None) -> Iterator[str]:
         with self._text(newline) as text:
             for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
                 if len(line) > MAX_LINE:
@@ -121,26 +137,33 @@ class Source:
             raise InputError(f"{self.path} is over the limit of 1 GB for one document. Use JSON Lines.")
         return content
 
+    def whole_data(self) -> str:
+        """The whole text, without a code fence around it."""
+        return self._unfenced(self.whole_text())
+
     def json_values(self, after_comments: bool = False) -> Iterator[Located]:
         """The lines of JSON Lines, the items of an array, or the one object that the file holds."""
-        starts = [line.strip() for line in islice(filter(str.strip, self.raw_lines()), 2)]
-        if starts and starts[0].startswith("{") and (starts[0].endswith("}") or all(s[0] == "{" for s in starts)):
-            for where, line in self.lines():
-                if line.strip():
-                    yield where, self._decode(where, line)
+        if self._has_a_value_a_line():
+            for number, line in enumerate(self.raw_lines(), 1):
+                if not line.isspace():
+                    yield (where := f"line {number}"), self._decode(where, line)
         elif self.head:
-            text = self.whole_text()
+            text = self.whole_data()
             document = self._decode("as one JSON document", _COMMENTS.sub("", text, 1) if after_comments else text)
             for number, value in enumerate(document if isinstance(document, list) else [document], 1):
                 yield f"record {number}", value
 
+    def _has_a_value_a_line(self) -> bool:
+        starts = [line.strip() for line in islice(filter(str.strip, self.raw_lines()), 2)]
+        if starts and starts[0].startswith("{"):
+            return starts[0].endswith("}") or all(start[0] == "{" for start in starts)
+        return self.suffix in (".jsonl", ".ndjson") and not self.head.startswith("[")
+
     def _decode(self, where: str, text: str) -> Any:
         try:
-            return msgspec.json.decode(text)
-        except msgspec.DecodeError as error:
+            return decode_json(text)
+        except InputError as error:
             raise self.error(where, error) from None
-        except RecursionError:
-            raise self.error(where, "JSON is nested too deeply") from None
 
     def csv_rows(self, delimiter: str, quoted: bool = True, spaced: bool = False) -> Iterator[list[str]]:
         csv.field_size_limit(MAX_LINE)

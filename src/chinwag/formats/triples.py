@@ -1,32 +1,48 @@
 """Knowledge-graph triples in ATOMIC's layouts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import msgspec
 
 from chinwag.errors import InputError
 from chinwag.formats.seeds import SeedKind, take
-from chinwag.formats.source import Located, Source
+from chinwag.formats.source import JSON_SUFFIXES, Located, Source
+from chinwag.formats.tables import SHEETS, cells_from, heads
 from chinwag.records import Json
 
 X_RELATIONS = ("xAttr", "xEffect", "xIntent", "xNeed", "xReact", "xWant")
 _SPELT = {relation.lower(): relation for relation in X_RELATIONS}
-_NO_HEADER = re.compile(r"[^\t\n]+(?: @@ \w+\t|\t(?:[xo][A-Z]\w+|[A-Z][a-z]+[A-Z]\w+|is[A-Z]\w+|Causes|Desires)\t)")
+_RELATION = re.compile(rf"[xo][A-Z]\w+|[A-Z][a-z]+[A-Z]\w+|is[A-Z]\w+|Causes|Desires|(?i:{'|'.join(X_RELATIONS)})")
 
 
 def _release_rows(source: Source) -> Iterator[Located] | None:
     """ATOMIC 2020: head, relation and tail with no header, or `head @@ relation` and its tails."""
-    return _headless_rows(source) if _NO_HEADER.match(source.head) and not source.head.startswith("event\t") else None
+    if source.suffix in (".parquet", *JSON_SUFFIXES):
+        return None
+    if source.suffix not in SHEETS and source.head.startswith(("{", "[")):
+        return None
+    rows = cells_from(source, lambda cells: heads(cells, TRIPLES.is_header) or _is_triple(_parts(cells)))
+    first = next(rows, None)
+    return _headless_rows(source, chain([first], rows)) if first and not heads(first[1], TRIPLES.is_header) else None
 
 
-def _headless_rows(source: Source) -> Iterator[Located]:
-    for where, line in source.lines():
-        if line.strip():
-            cells = line.replace(" @@ ", "\t").split("\t")
-            if len(cells) < 3:
-                raise source.error(where, "expected a head, a relation and a tail, with tabs between")
-            yield from ((where, {"head": cells[0], "relation": cells[1], "tail": tail}) for tail in cells[2].split("|"))
+def _parts(cells: Sequence[str]) -> list[str]:
+    return [*cells[0].split(" @@ "), *cells[1:]] if cells else []
+
+
+def _is_triple(parts: Sequence[str]) -> bool:
+    return len(parts) > 2 and bool(_RELATION.fullmatch(parts[1].strip()))
+
+
+def _headless_rows(source: Source, rows: Iterable[tuple[int, list[str]]]) -> Iterator[Located]:
+    for number, cells in rows:
+        if any(map(str.strip, parts := _parts(cells))):
+            where = f"row {number}"
+            if len(parts) != 3 and not _is_triple(parts):
+                raise source.error(where, "expected three cells: a head, a relation and a tail")
+            yield from ((where, {"head": parts[0], "relation": parts[1], "tail": tail}) for tail in parts[2].split("|"))
 
 
 def _triples(row: Json) -> Iterator[Json]:

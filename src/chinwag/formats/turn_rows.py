@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from chinwag.errors import InputError
+from chinwag.formats.nesting import decode_json
 from chinwag.formats.source import Source
 from chinwag.formats.tables import column_key
 from chinwag.records import Conversation, Json, Turn
@@ -115,8 +116,8 @@ def _conversation(
 
 def _json_cell(cells: dict[str, Any], column: str) -> Json:
     try:
-        return msgspec.json.decode(cells[column], type=Json) if cells.get(column) else {}
-    except msgspec.DecodeError as error:
+        return msgspec.convert(decode_json(cells[column]), Json) if cells.get(column) else {}
+    except (InputError, TypeError, msgspec.ValidationError) as error:
         raise InputError(f"{column} must hold a JSON object: {error}") from None
 
 
