@@ -45,6 +45,9 @@ def convert(
         writers = [stack.enter_context(Writer(path, to_format, assistant)) for path in paths]
         for group, conversation in zip(groups, read(file, from_format), strict=True):
             writers[part_of[group]].add(conversation)
+        # If the disk fills, no new part may stand beside an old one.
+        for writer in writers:
+            writer.seal()
     return {path: writer.count for path, writer in zip(paths, writers, strict=True)}
 
 

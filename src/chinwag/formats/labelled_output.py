@@ -11,10 +11,9 @@ import msgspec
 from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.formats.labelled import Row
+from chinwag.formats.source import JSON_SUFFIXES
 from chinwag.formats.tables import TABLE_SUFFIXES, write_columns
 from chinwag.records import Conversation, Json
-
-_JSON = (".json", ".jsonl", ".ndjson")
 
 
 class TableFormat:
@@ -30,8 +29,9 @@ class TableFormat:
 
     def write_corpus(self, file: IO[bytes], rows: Sequence[Row], originals: Sequence[str]) -> None:
         """Corrected rows beside their original meanings. Records stay records in JSON."""
-        if self._ending in _JSON and all(row.record for row in rows):
+        if self._ending in JSON_SUFFIXES and all(row.record for row in rows):
             self._write_objects(file, _records(rows, originals))
+            file.flush()
             return
         names = dict.fromkeys(chain.from_iterable([row.others for row in rows]))
         others = {name: [row.others.get(name) for row in rows] for name in names}
@@ -48,7 +48,7 @@ class TableFormat:
         self._write(file, ours | others | ours)
 
     def _write(self, file: IO[bytes], columns: Mapping[str, Sequence[Any]]) -> None:
-        if self._ending in _JSON:
+        if self._ending in JSON_SUFFIXES:
             rows = zip(*columns.values(), strict=True)
             self._write_objects(
                 file, [{k: v for k, v in zip(columns, row, strict=True) if v is not None} for row in rows]
@@ -56,6 +56,8 @@ class TableFormat:
         else:
             cells = {name: _cells(values) for name, values in columns.items()}
             write_columns(file, cells, "\t" if self._ending == ".tsv" else ",")
+        # A full disk must show before any of the files that go together is published.
+        file.flush()
 
     def _write_objects(self, file: IO[bytes], objects: list[Json]) -> None:
         if self._ending == ".json":

@@ -1,7 +1,9 @@
 """Writing conversations in any format, one at a time."""
 
+import io
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
@@ -10,7 +12,7 @@ import msgspec
 from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.formats import chat, parlai, transcript
-from chinwag.formats.output import Output
+from chinwag.formats.output import Output, naming
 from chinwag.formats.reading import format_name
 from chinwag.formats.tables import csv_line
 from chinwag.formats.turn_rows import COLUMNS, RowMaker
@@ -46,6 +48,7 @@ class Writer:
         self._sealed = False
         # Parquet is written from a stream that it pulls, so rows wait on disk until the end.
         self._sink: IO[bytes] = tempfile.TemporaryFile() if self.format == "parquet" else self.output.file  # noqa: SIM115
+        self._sink_place = Path(tempfile.gettempdir()) if self.format == "parquet" else self.output.path
         if self.format in _DELIMITERS:
             self._sink.write(csv_line(COLUMNS, _DELIMITERS[self.format]).encode())
 
@@ -53,7 +56,11 @@ class Writer:
         encoded = self._encoded(conversation)
         if self._is_array:
             encoded = (b",\n" if self.count else b"[\n") + encoded.rstrip()
-        self._sink.write(encoded)
+        try:
+            self._sink.write(encoded)
+        except OSError:
+            with naming(self._sink_place):
+                raise
         self.count += 1
 
     def _encoded(self, conversation: Conversation) -> bytes:
@@ -80,6 +87,8 @@ class Writer:
             if self._is_array:
                 self._sink.write(b"\n]\n" if self.count else b"[]\n")
             elif self.format == "parquet":
+                with naming(self._sink_place):
+                    self._sink.flush()
                 _rows_to_parquet(self._sink, self.output.file)
             self.output.seal()
 
@@ -89,7 +98,8 @@ class Writer:
 
     def close(self) -> None:
         if self.format == "parquet":
-            self._sink.close()
+            with suppress(OSError):
+                self._sink.close()
         self.output.close()
 
     def __enter__(self) -> Self:
@@ -109,7 +119,10 @@ def _rows_to_parquet(rows: IO[bytes], file: IO[bytes]) -> None:
 
     rows.seek(0)
     schema = Schema([Field(name, DataType.int32() if name == "turn" else DataType.string()) for name in COLUMNS])
-    write_parquet(read_json(rows, schema), file, compression="zstd(3)", max_row_group_size=100_000)
+    # The library panics if a write fails, so it is kept away from the disk.
+    packed = io.BytesIO()
+    write_parquet(read_json(rows, schema), packed, compression="zstd(3)", max_row_group_size=100_000)
+    file.write(packed.getbuffer())
 
 
 def write(
