@@ -1,6 +1,7 @@
 """Private synthesis on TOPv2 and SMCalFlow: python -m benchmarks.private_quality FOLDER PART...
 
-What FOLDER already holds is not made again, so a stopped run goes on.
+`modes` and `smcalflow` need `budgets` first. What FOLDER already holds
+is not made again, so a stopped run goes on.
 """
 
 import argparse
@@ -84,13 +85,18 @@ def judged(file, real, reader):
 
 
 def compare(name, files, epsilon, real, reader):
-    """The baseline is reported at whichever decoding gives it the best MAUVE."""
+    """The baseline gets the decoding that gave it the best MAUVE on TOPv2 at ε = 3."""
 
     def baseline():
+        if name != "epsilon-3":
+            best = json.loads(Path("epsilon-3-one.result.json").read_text())[0]
+            decoding = {key: value for key, value in best.items() if key == "temperature"}
+            return judged(synthesized(f"{name}-one", files, epsilon, method="one-stage", **decoding), real, reader)
         draws = [synthesized(f"{name}-one", files, epsilon, method="one-stage")]
         for number, decoding in enumerate(DECODINGS[1:], 1):
             draws.append(f"{name}-one-{number}.jsonl")
-            private.sample(f"{name}-one.model", SAMPLED, draws[-1], **decoding)
+            if not Path(draws[-1]).exists():
+                private.sample(f"{name}-one.model", SAMPLED, draws[-1], **decoding)
         results = [judged(draw, real, reader) | decoding for draw, decoding in zip(draws, DECODINGS, strict=True)]
         return sorted(results, key=lambda result: -result["mauve"])
 

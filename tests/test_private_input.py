@@ -18,6 +18,7 @@ EXAMPLES = [
     ('add "tea" at 4 pm', '(Add (& (Title (?= "\\"tea\\"")) (At (PM 4L) 0.5)) (^(List (Of Item)) Empty) #(Tag "x"))'),
     ("a table in Leeds", "book(city[Leeds], outdoors[no])"),
     ("a table in Leeds", "book(city=Leeds;size=two)"),
+    ("to İzmir", "[IN:GO to [SL:GOAL İzmir ] ]"),
     ("hello there", "greet"),
     ("hello there", None),
 ]

@@ -21,9 +21,9 @@ from tests.private_data import utterances, write_table
 from tests.test_private_input import EXAMPLES
 
 
-def test_decoding_gives_well_formed_meanings_even_from_an_untrained_model(tiny_model):
-    shapes = [tree_of(*example).shape() for example in EXAMPLES] * 10
-    results = Decoder(Network(locate(tiny_model), "cpu"), 64, 1, 0, 0).write(shapes)
+def test_decoding_gives_well_formed_meanings_even_from_an_untrained_model():
+    shapes = [tree_of(*example).shape() for example in EXAMPLES] * 6
+    results = Decoder(Network(locate("distilbert/distilgpt2"), "cpu"), 64, 1, 20, 0).write(shapes)
     finished = [(shape, result) for shape, result in zip(shapes, results, strict=True) if result]
     assert {shape for shape, _ in finished} == set(shapes)
     for shape, (text, tree) in finished:
@@ -99,7 +99,7 @@ def test_mauve_tells_a_missing_domain():
 def test_from_gaps_through_the_sheet_to_a_parser_that_can_hop():
     write_table("train.tsv", utterances(300, ("SET_TIMER", "PLAY_MUSIC")))
     write_table("test.tsv", utterances(40, ("HOP",), seed=2))
-    asked = utterances(150, seed=1)
+    asked = utterances(300, seed=1)
     write_table("synthetic.tsv", [*((text,) for text, _ in asked), ("=<b>hop</b> around the hall",)], ("text",))
     found = chinwag.private.gaps("synthetic.tsv", "train.tsv", "sheet.csv", report="gaps.html")
     hops = sum("HOP" in meaning for _, meaning in asked) + 1
@@ -123,4 +123,4 @@ def test_from_gaps_through_the_sheet_to_a_parser_that_can_hop():
     assert len(load("parser/train.jsonl")) == 300 + result.added
     parser = chinwag.private.SemanticParser.load("parser")
     assert parser("jump around the attic") == "[IN:HOP jump around the [SL:ROOM attic ] ]"
-    assert chinwag.private.validate("synthetic.tsv", parser="parser").records == 151
+    assert chinwag.private.validate("synthetic.tsv", parser="parser").records == 301

@@ -82,11 +82,16 @@ def tree_of(text: str, written: str | None) -> Node:
     return tree
 
 
+def _lowered(text: str) -> str:
+    """Of the same length, which `lower` does not promise."""
+    return text.lower() if text.isascii() else "".join(letter.lower()[0] for letter in text)
+
+
 class _Finder:
     """Finds values in a text, each in a place of its own."""
 
     def __init__(self, text: str) -> None:
-        self._text = "".join(letter.lower()[0] for letter in text)
+        self._text = _lowered(text)
         self._taken: list[Span] = []
         self._position = 0
 
@@ -95,14 +100,14 @@ class _Finder:
 
     def next(self, word: str) -> Span:
         start = self._position + self._text.startswith(" ", self._position)
-        span = (start, start + len(word)) if self._text.startswith(word.lower(), start) else self._search(word, start)
+        span = (start, start + len(word)) if self._text.startswith(_lowered(word), start) else self._search(word, start)
         if not span:
             raise InputError("the meaning has words that the text lacks")
         self._position = span[1]
         return span
 
     def _search(self, value: str, start: int) -> Span | None:
-        value = " ".join(value.lower().split())
+        value = " ".join(_lowered(value).split())
         found = []
         while value and (start := self._text.find(value, start)) >= 0:
             end = start + len(value)
