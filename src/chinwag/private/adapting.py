@@ -1,5 +1,7 @@
 """From the experts' sheet to training data and a retrained parser."""
 
+import random
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +14,14 @@ from chinwag.formats.output import whole_folder
 from chinwag.formats.source import Source
 from chinwag.formats.tables import column_key, table_rows
 from chinwag.formats.writing import write
+from chinwag.private.cues import cues_of, filled, stretches
 from chinwag.private.intake import Files, Layout, listed, read_openly
 from chinwag.private.parser import FILES, SemanticParser
 from chinwag.private.trees import BARE, Labelled, anonymised, functions, tree_of, written
 from chinwag.records import Conversation, Turn
 
 TRAINING_DATA = "train.jsonl"
+_SHARE_OF_VARIANTS, _MOST_VARIANTS, _CHANCE_OF_SWAP = 0.35, 8, 0.6
 
 
 @dataclass
@@ -63,11 +67,34 @@ def adapt(
     with whole_folder(output, (*FILES, TRAINING_DATA)) as draft:
         records = known + added
         write((Conversation([Turn("user", it.text, meaning=written(*it))]) for it in records), draft / TRAINING_DATA)
-        parser = SemanticParser.fit(records, seed, passes)
+        parser = SemanticParser.fit(records + _variants(added, known, random.Random(seed)), seed, passes)
         parser.save(draft)
     before = score(SemanticParser.fit(known, seed, passes), held_out) if held_out and added else None
     after = score(parser, held_out) if held_out else None
     return Adapted(len(added), len(rows) - len(added), len(records), Path(output), before, after)
+
+
+def _variants(added: list[Labelled], known: list[Labelled], dice: random.Random) -> list[Labelled]:
+    """Copies of the sheet's rows with other values in their slots. A small sheet is otherwise drowned out."""
+    values = defaultdict(list)
+    for record in (*known, *added) if added else ():
+        for cue, piece in zip(cues_of(record.tree), stretches(*record), strict=True):
+            if cue.is_value:
+                values[cue.inside].append(f" {piece.strip()}")
+
+    def variant(record: Labelled) -> Labelled:
+        shape, pieces = record.tree.shape(), stretches(*record)
+        # Only where the tree names its values in the order of the text.
+        if filled(shape, pieces) != record:
+            return record
+        swapped = [
+            dice.choice(values[cue.inside]) if cue.is_value and dice.random() < _CHANCE_OF_SWAP else piece
+            for cue, piece in zip(cues_of(shape), pieces, strict=True)
+        ]
+        return Labelled(*filled(shape, swapped))
+
+    copies = min(_MOST_VARIANTS, round(_SHARE_OF_VARIANTS * len(known) / max(1, len(added))))
+    return [variant(record) for record in added * copies]
 
 
 def score(parser: SemanticParser, records: Sequence[Labelled]) -> Scores:
