@@ -29,6 +29,7 @@ _EXTRAS = {
     "engine": ("openvino_genai", "transformers"),
     "learn": ("sklearn", "tomli_w"),
     "local": ("openvino_genai", "transformers", "torch", "dp_accounting"),
+    "ray": ("ray",),
 }
 
 

@@ -41,7 +41,7 @@ def convert(
 
 @options.with_flags(options.filter_flags)
 def filter(
-    file: options.File,
+    file: options.Shards,
     recipe: Annotated[Path | None, Option(help="A TOML file with any of these settings.")] = None,
     from_format: options.From = None,
     as_json: options.AsJson = False,

@@ -57,7 +57,7 @@ def generate(
 
 @options.with_flags(options.filter_flags, options.run_flags)
 def augment(
-    file: options.File,
+    file: options.Shards,
     strategy: Annotated[str, Option(help="trajectory, all-turn or last-turn.")] = "trajectory",
     label: Annotated[str | None, Option(help="Labels to keep to, or none. [default: emotion,act if there]")] = None,
     weak_filter: Annotated[

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from chinwag.errors import InputError
 
 File = Annotated[Path, Argument(help="Conversations in any format that Chinwag reads.", metavar="FILE")]
+Shards = Annotated[Path, Argument(help="Conversations: a file, a folder of shards or a quoted glob.", metavar="FILE")]
 Output = Annotated[Path | None, Option("--output", "-o", help="File to write. [default: standard output]")]
 From = Annotated[str | None, Option("--from", help="Input format. [default: detected]")]
 To = Annotated[
@@ -32,6 +33,7 @@ Models = Annotated[
 Multilingual = Annotated[bool, Option("--multilingual", help="The models named with --use know other languages.")]
 Device = Annotated[str | None, Option(help="auto, cpu, cuda or mps.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that this run did not write.")]
+Ray = Annotated[str | None, Option(help="Work on this Ray cluster: HOST:PORT, or auto.", metavar="ADDRESS")]
 Command = Callable[..., None]
 
 
@@ -75,6 +77,7 @@ def filter_flags(
     headers: Annotated[list[str] | None, Option("--header", help="'Name: value' to send. Repeatable.")] = None,
     extra_body: Annotated[str | None, Option(help="JSON object to add to each request.")] = None,
     timeout: Annotated[float | None, Option(help="Seconds to wait for a reply. [default: 600]")] = None,
+    ray: Ray = None,
 ) -> None:
     """The flags of every command that filters."""
 

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, aclosing, closing
 from itertools import islice
+from pathlib import Path
 from typing import Unpack
 
 from chinwag.errors import InputError, RunStopped
@@ -12,8 +13,8 @@ from chinwag.files import StrPath, check_distinct, rejects_file, sibling
 from chinwag.filters.settings import FilterOptions, FilterSettings
 from chinwag.filters.sieve import Sieve
 from chinwag.formats.documents import document_files
-from chinwag.formats.reading import read
 from chinwag.formats.recipes import load_settings
+from chinwag.formats.shards import read_shards, shard_files
 from chinwag.formats.writing import Writer
 from chinwag.pages.card import check_card, write_card
 from chinwag.records import Conversation
@@ -36,22 +37,23 @@ def filter(
 ) -> Tally:
     """Write the conversations that pass to `output`, and the others, with their reasons, to `rejects`.
 
-    With no `output`, those that pass are in the result's `conversations`. `watch` is handed the result
-    at the start, to read from another thread as it fills.
+    `file` may be a folder of shards or a glob. With no `output`, those that pass are in the result's
+    `conversations`. `watch` is handed the result at the start, to read from another thread as it fills.
     """
     settings = load_settings(FilterSettings, recipe, options)
     rejects = rejects_file(settings.output, settings.rejects)
-    inputs = [file, settings.test_set, recipe, *document_files(settings.documents)]
+    inputs = [*shard_files(file), settings.test_set, recipe, *document_files(settings.documents)]
     check_distinct(inputs, [settings.output, rejects, settings.card])
     if (
         rejects
         and settings.rejects is None
         and rejects.exists()
+        and Path(file).is_file()
         and rejects.resolve() == sibling(file, "rejects", ".jsonl").resolve()
     ):
         raise InputError(f"{rejects} holds the rejects of {file}. Name another output, or give --rejects.")
     check_card(settings.card)
-    conversations = read(file, from_format)
+    conversations = read_shards(file, from_format)
     sieve = Sieve(settings, ("rules", "duplicates"))
     tally = Tally(sieve.names)
     if watch:
@@ -74,13 +76,14 @@ async def _run(
             stack.enter_context(Writer(settings.output, settings.to, settings.assistant)) if settings.output else None
         )
         dropped = stack.enter_context(Writer(rejects)) if rejects else None
+        crew = stack.enter_context(sieve.on_cluster())
         if sieve.has_judge:
             journal = stack.enter_context(closing(Journal(journal_path(settings.output, "judge"))))
             journal.forget_errors()
             budget = Budget(settings.max_total_tokens, settings.max_cost, settings.price_in, settings.price_out)
             await stack.enter_async_context(aclosing(sieve))
             await sieve.seat_judge(journal, budget)
-        while batch := list(islice(conversations, _BATCH)):
+        while batch := list(islice(conversations, _BATCH * (crew.size if crew else 1))):
             for conversation in batch:
                 # An earlier verdict gives way, so that rejects can be tried again with other filters.
                 conversation.rejected = None

@@ -128,6 +128,8 @@ MODEL_FILTERS = {
 }
 JUDGE = "judge"
 NAMES = (*RULES, *MODEL_FILTERS, JUDGE)
+# Any process can run these. The others remember what they have seen, or hold hashes that only their process knows.
+PORTABLE = frozenset({*RULES, *MODEL_FILTERS} - {"overlap", "exact-duplicates", "duplicates", "semantic-duplicates"})
 
 
 def resolve(terms: Sequence[str], default: Sequence[str]) -> set[str]:

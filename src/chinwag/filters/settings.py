@@ -31,6 +31,7 @@ class FilterSettings(ModelSettings, kw_only=True, forbid_unknown_fields=True):
     multilingual: bool = False
     max_total_tokens: Count | None = None
     max_cost: Amount | None = None
+    ray: str | None = None
 
     def __post_init__(self) -> None:
         if self.min_turns and self.max_turns and self.min_turns > self.max_turns:
@@ -64,6 +65,7 @@ class FilterOptions(TypedDict, total=False):
     multilingual: bool | None
     max_total_tokens: int | None
     max_cost: float | None
+    ray: str | None
     model: StrPath | None
     base_url: str | None
     concurrency: int | None

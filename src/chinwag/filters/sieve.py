@@ -1,13 +1,17 @@
 """Running the chosen filters over conversations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
 
 from chinwag.errors import InputError, has_extra, require_extra
 from chinwag.filters import custom
-from chinwag.filters.catalogue import JUDGE, MODEL_FILTERS, NAMES, RULES, Context, resolve
+from chinwag.filters.catalogue import JUDGE, MODEL_FILTERS, NAMES, PORTABLE, RULES, Context, resolve
 from chinwag.filters.judge import DEFAULT_RUBRIC, Judge
-from chinwag.filters.sample import Finding, Sample
+from chinwag.filters.sample import Finding, Rule, Sample
 from chinwag.filters.settings import FilterSettings
+from chinwag.filters.stages import in_stages, passed
 from chinwag.formats.documents import text_or_file
 from chinwag.functions import load_function, name_of, source_of
 from chinwag.languages import is_foreign_to_english, language_code
@@ -16,7 +20,12 @@ from chinwag.models.settings import other_model
 from chinwag.records import Conversation, Rejection, fingerprint
 from chinwag.runs.asker import Asker
 from chinwag.runs.budget import Budget
+from chinwag.runs.cluster.connection import crew_at
+from chinwag.runs.cluster.model import on_workers
 from chinwag.runs.journal import Journal
+
+if TYPE_CHECKING:
+    from chinwag.runs.cluster.crew import Crew
 
 _WITH_LOCAL_MODELS = ("toxicity", "consistency")
 _PASS_MARK = 3
@@ -50,7 +59,9 @@ class Sieve:
 
         context = self.context = Context(settings, examples, settings.language or language, instructions)
         self._rules = {name: entry.build(context) for name, entry in RULES.items() if name in chosen}
-        self._early = {name: rule for name, rule in self._rules.items() if RULES[name].early}
+        early = {name: rule for name, rule in self._rules.items() if RULES[name].early}
+        # Not a method: it goes to a cluster's workers with a request, and the rest of the sieve must not.
+        self.early_fault = partial(_first_fault, early)
         for function in functions:
             if (name := name_of(function)) in NAMES or name in self._rules:
                 raise InputError(f"There is already a filter called '{name}'. Give the function another name.")
@@ -60,19 +71,32 @@ class Sieve:
             require_extra("local", f"The {name} filter")
             entry = MODEL_FILTERS[name]
             self._model_checks[name] = entry.build(context, settings.thresholds.get(name, entry.threshold))
+        self._rule_stages = in_stages({name: partial(_each, rule) for name, rule in self._rules.items()}, PORTABLE)
+        self._model_stages = in_stages(self._model_checks, PORTABLE)
         self.has_judge = JUDGE in chosen
         self.names = [*self._rules, *self._model_checks, *([JUDGE] if self.has_judge else [])]
         self._rubric = text_or_file(settings.rubric or DEFAULT_RUBRIC)
         self.identity = fingerprint([self.names, self._rubric, list(map(source_of, functions))])
         self._judge: Judge | None = None
         self._own_model: Model | None = None
+        self._crew: Crew | None = None
         self._foreign = 0
+
+    @contextmanager
+    def on_cluster(self, also_generates: bool = False) -> Iterator["Crew | None"]:
+        """Filter on the cluster that the settings name, if any. A model that generates shares its workers."""
+        settings = self._settings
+        needs_engine = not settings.base_url and (also_generates or (self.has_judge and not settings.judge_url))
+        has_models = needs_engine or not PORTABLE.isdisjoint(self._model_checks)
+        with crew_at(settings.ray, has_models=has_models, device=settings.device) as self._crew:
+            yield self._crew
 
     async def seat_judge(self, journal: Journal, budget: Budget, generator: Asker | None = None) -> Asker:
         """The judge is the generating model, unless another is named."""
         settings, asker = self._settings, generator
         if asker is None or settings.judge_model or settings.judge_url:
-            self._own_model = other_model(settings, settings.judge_model, settings.judge_url, settings.judge_key_env)
+            model = other_model(settings, settings.judge_model, settings.judge_url, settings.judge_key_env)
+            self._own_model = on_workers(model, self._crew)
             asker = Asker(self._own_model, await self._own_model.open(), journal, budget)
         if self.has_judge:
             self._judge = Judge(asker, self._rubric, settings.thresholds.get(JUDGE, _PASS_MARK))
@@ -85,23 +109,16 @@ class Sieve:
     async def mark(self, conversations: Sequence[Conversation]) -> None:
         """Set `rejected` on those that fail. Each filter sees only what the ones before it passed."""
         samples = [Sample(conversation) for conversation in conversations if not conversation.rejected]
-        for name, rule in self._rules.items():
-            samples = _passed(name, samples, list(map(rule, samples)))
+        for stage in self._rule_stages:
+            samples = await stage.sift(samples, self._crew)
         if self._model_checks:
             english = [s for s in samples if self._settings.multilingual or not is_foreign_to_english(s.text)]
             self._foreign += len(samples) - len(english)
-            for name, check in self._model_checks.items():
-                english = _passed(name, english, check(english) if english else [])
+            for stage in self._model_stages:
+                english = await stage.sift(english, self._crew)
         if self._judge:
             samples = [sample for sample in samples if not sample.conversation.rejected]
-            _passed(JUDGE, samples, await self._judge(samples))
-
-    def early_fault(self, unfinished: Conversation) -> Rejection | None:
-        sample = Sample(unfinished)
-        for name, rule in self._early.items():
-            if finding := rule(sample):
-                return Rejection(name, finding.reason, finding.evidence)
-        return None
+            passed(JUDGE, samples, await self._judge(samples))
 
     @property
     def notes(self) -> list[str]:
@@ -115,13 +132,16 @@ class Sieve:
         return notes
 
 
-def _passed(name: str, samples: list[Sample], findings: Sequence[Finding | None]) -> list[Sample]:
-    if not any(findings):
-        return samples
-    for sample, finding in zip(samples, findings, strict=True):
-        if finding:
-            sample.conversation.rejected = Rejection(name, finding.reason, finding.evidence)
-    return [sample for sample in samples if not sample.conversation.rejected]
+def _each(rule: Rule, samples: Sequence[Sample]) -> list[Finding | None]:
+    return list(map(rule, samples))
+
+
+def _first_fault(rules: Mapping[str, Rule], unfinished: Conversation) -> Rejection | None:
+    sample = Sample(unfinished)
+    for name, rule in rules.items():
+        if finding := rule(sample):
+            return Rejection(name, finding.reason, finding.evidence)
+    return None
 
 
 def _parse(wanted: str | Sequence[object] | None) -> tuple[list[str], list[custom.UserFilter]]:

@@ -107,19 +107,23 @@ class Attempt:
             # Asked to go on, a large model often starts from the top.
             return written if written[: len(after)] == list(after) else [*after, *written]
 
-        def fault(text: str) -> Rejected | None:
-            try:
-                return self.early_fault(parsed(text))
-            except Unparsable:
-                return None
+        # `spoiled` may go to a cluster's worker, so it must not hold the attempt.
+        early_fault, seed, meta = self.workshop.sieve.early_fault, self.seed, self.record.meta
 
-        reply = await self._reply(prompt, pattern, _TOKENS_A_TURN * most, "writer", lambda text: bool(fault(text)))
-        if reply.finish == "abandoned" and (found := fault(reply.text)):
-            raise found
+        def spoiled(text: str) -> bool:
+            try:
+                return bool(early_fault(Conversation(parsed(text), "", seed, meta)))
+            except Unparsable:
+                return False
+
+        reply = await self._reply(prompt, pattern, _TOKENS_A_TURN * most, "writer", spoiled)
         try:
-            return parsed(reply.text)
+            written = parsed(reply.text)
         except Unparsable as error:
             raise Rejected("unparsable", str(error), reply=reply.text) from None
+        if reply.finish == "abandoned" and (fault := self.early_fault(written)):
+            raise fault
+        return written
 
     async def turn_by_turn(self, next_turn: NextTurn, most: int, after: Sequence[Turn] = ()) -> list[Turn]:
         """Add what `next_turn` gives for the turns so far, until it gives None or there are `most`."""

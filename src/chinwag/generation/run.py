@@ -13,6 +13,7 @@ from chinwag.errors import InputError, RunStopped
 from chinwag.files import check_distinct, rejects_file
 from chinwag.filters.sieve import Sieve
 from chinwag.formats.documents import document_files
+from chinwag.formats.shards import shard_files
 from chinwag.formats.writing import Writer
 from chinwag.generation.attempt import Attempt, Rejected
 from chinwag.generation.materials import Materials
@@ -27,6 +28,7 @@ from chinwag.pages.card import check_card, write_card
 from chinwag.records import Conversation, fingerprint
 from chinwag.runs.asker import Asker
 from chinwag.runs.budget import Budget
+from chinwag.runs.cluster.model import on_workers
 from chinwag.runs.journal import Journal
 from chinwag.runs.outputs import RunFiles, journal_path, refuse_strangers
 from chinwag.runs.scheduler import in_order
@@ -40,7 +42,7 @@ _NOT_IN_IDENTITY = frozenset(
     {"n", "output", "rejects", "overwrite", "max_attempts", "max_total_tokens", "max_cost", "concurrency"}
     | {"timeout", "price_in", "price_out", "api_key_env", "headers", "base_url", "model", "device"}
     | {"seeds", "examples", "prompts", "filters", "rubric", "card", "documents", "contexts", "topics", "system"}
-    | {"assistant_url", "assistant_key_env", "judge_key_env"}
+    | {"assistant_url", "assistant_key_env", "judge_key_env", "ray"}
 )
 
 Keep = Callable[[Conversation], None]
@@ -108,6 +110,8 @@ class Run:
         if recipe.assistant_model or recipe.assistant_url:
             models.append(other_model(recipe, recipe.assistant_model, recipe.assistant_url, recipe.assistant_key_env))
         async with AsyncExitStack() as stack:
+            crew = stack.enter_context(self._sieve.on_cluster(also_generates=True))
+            models = [on_workers(model, crew) for model in models]
             for close in (*(model.aclose for model in models), self._sieve.aclose):
                 stack.push_async_callback(close)
             cards = [await model.open() for model in models]
@@ -199,7 +203,10 @@ class Run:
         rejects_path = rejects_file(recipe.output, recipe.rejects)
         named = [recipe.seeds, recipe.examples, recipe.test_set, recipe.topics, recipe.validation]
         inputs = [*(path for path in named if isinstance(path, str)), *(recipe.contexts or [])]
-        check_distinct([*inputs, *document_files(recipe.documents)], [recipe.output, rejects_path, recipe.card])
+        shards = shard_files(str(recipe.seeds)) if self._method.one_pass else []
+        check_distinct(
+            [*inputs, *shards, *document_files(recipe.documents)], [recipe.output, rejects_path, recipe.card]
+        )
         if not recipe.overwrite:
             check_card(recipe.card)
             refuse_strangers(recipe.output, [recipe.output, rejects_path])

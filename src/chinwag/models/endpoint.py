@@ -39,6 +39,7 @@ _HOPELESS = 20
 
 class Endpoint:
     tokens_underway = 0
+    is_embedded = False
 
     def __init__(self, settings: ModelSettings, usual_keys: bool = True) -> None:
         if taken := settings.extra_body.keys() & _OWN_FIELDS:

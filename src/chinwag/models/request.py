@@ -62,6 +62,9 @@ class ModelCard:
 
 
 class Model(Protocol):
+    is_embedded: bool
+    """Whether it does its work in the process that holds it."""
+
     @property
     def tokens_underway(self) -> int:
         """Tokens written so far for replies that are not finished."""

@@ -50,6 +50,7 @@ class Reading:
 
 class Reader:
     def __init__(self, domain: Domain) -> None:
+        self._domain = domain
         self.lexicon = Lexicon(domain)
         self._weigher = None
         if domain.cues:
@@ -59,6 +60,10 @@ class Reader:
         self._open = [name for name, slot in domain.slots.items() if slot.open]
         self._expected = lru_cache(_REMEMBERED)(partial(Expected, lexicon=self.lexicon))
         self._compare = lru_cache(_REMEMBERED)(partial(compare, self.lexicon))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Domain]]:
+        """Its caches cannot be pickled, so a cluster's worker builds it again from the domain."""
+        return type(self), (self._domain,)
 
     @classmethod
     def load(cls, domain: StrPath = "e2e") -> Self:

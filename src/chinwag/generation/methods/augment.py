@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from chinwag.errors import InputError, require_extra
-from chinwag.formats.reading import read
+from chinwag.formats.shards import read_shards
 from chinwag.generation.attempt import Attempt, Rejected
 from chinwag.generation.materials import Stock
 from chinwag.generation.method import Method
@@ -92,7 +92,7 @@ def _is_speech(turn: Turn) -> bool:
 
 
 def _stock(recipe: Recipe) -> Stock:
-    dialogues = list(read(str(recipe.seeds), recipe.from_format))
+    dialogues = list(read_shards(str(recipe.seeds), recipe.from_format))
     plans = [_plans(dialogue, recipe.strategy) for dialogue in dialogues]
     seeds = [{"dialogue": number, "turns": turns} for number, some in enumerate(plans) for turns in some]
     if not seeds:

@@ -44,6 +44,8 @@ class _Pending:
 class EmbeddedModel:
     """Steps the engine on the event loop's own thread, so that filters never compete with it for cores."""
 
+    is_embedded = True
+
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
         self._engine: Engine | None = None
