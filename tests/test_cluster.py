@@ -18,6 +18,7 @@ from chinwag import InputError, MissingExtra, RunStopped
 from chinwag.filters.catalogue import PORTABLE
 from chinwag.filters.settings import FilterSettings
 from chinwag.filters.sieve import Sieve
+from chinwag.improv.index import FILES as INDEX_FILES
 from chinwag.runs.cluster.connection import crew_at
 from tests.conftest import COMMAND, EXAMPLES, NO_MODELS, SMALL_MODEL, cli, load, talk
 from tests.ray_cluster import two_nodes
@@ -123,6 +124,19 @@ def test_a_real_model_and_a_model_filter_run_on_the_workers(cluster, monkeypatch
         chinwag.generate(model=SMALL_MODEL, n=2, max_attempts=2, output="out.jsonl", ray=cluster.address, **options)
     assert stop.value.result.new_tokens > 10
     assert "drift" in stop.value.result.rejected
+
+
+def test_improv_mines_the_same_index(cluster, monkeypatch):
+    openings = ("Me too.", "Not really.", "Well done!")
+    chats = [talk(sentence(number), f"{openings[number % 3]} {sentence(100 + number)}") for number in range(24)]
+    for name, some in (("whole", chats), ("shards/0", chats[:12]), ("shards/1", chats[12:])):
+        chinwag.write(some, f"{name}.jsonl")
+    alone = chinwag.improv.build("whole.jsonl", "alone")
+    monkeypatch.setattr("chinwag.improv.building._BATCH", 5)
+    monkeypatch.delattr("chinwag.improv.building.mine")
+    assert chinwag.improv.build("shards", "ray", ray=cluster.address) == alone
+    assert alone.triples == 24
+    assert all(Path("ray", name).read_bytes() == Path("alone", name).read_bytes() for name in INDEX_FILES[1:])
 
 
 def test_a_tool_is_sent_once_and_a_call_that_was_cut_short_is_made_again(cluster):

@@ -45,10 +45,11 @@ def build(
     labelled: Annotated[Path | None, Option(help="Your own judged pairs, for the ranker to learn from.")] = None,
     seed: Annotated[int, Option(help="Varies the ranker's training.")] = 0,
     from_format: options.From = None,
+    ray: options.Ray = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Mine second responses from a corpus, index them and train their ranker."""
-    built = chinwag.improv.build(files, output, labelled=labelled, seed=seed, format=from_format)
+    built = chinwag.improv.build(files, output, labelled=labelled, seed=seed, format=from_format, ray=ray)
     say(f"Found {built.triples:,} second responses to {built.keys:,} short ones in {built.exchanges:,} messages")
     say(f"Wrote {output}. Try it with: chinwag improv chat {output}")
     if as_json:

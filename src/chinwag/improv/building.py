@@ -6,18 +6,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain, islice
 from os import PathLike
+from typing import TYPE_CHECKING
 
 from chinwag.errors import InputError, require_extra
 from chinwag.files import StrPath
 from chinwag.formats.exchanges import Exchange, read_exchanges
 from chinwag.formats.output import whole_folder
 from chinwag.formats.pairs import read_labelled
+from chinwag.formats.shards import shard_files
 from chinwag.improv.folder import FILES, write_manifest
 from chinwag.improv.index import Index, Packed, pack, write_index
 from chinwag.improv.mining import Triple, batches, mine
 from chinwag.improv.ranker.model import save_models
 from chinwag.improv.ranker.training import train
 from chinwag.models.shelf import Shelf
+from chinwag.runs.cluster.connection import crew_at
+
+if TYPE_CHECKING:
+    from chinwag.runs.cluster.crew import Crew
 
 log = logging.getLogger(__name__)
 
@@ -49,17 +55,20 @@ def build(
     labelled: StrPath | None = None,
     seed: int = 0,
     format: str | None = None,
+    ray: str | None = None,
 ) -> Built:
     """Mine and index the corpora's second responses, and train their ranker. `output` changes only on success."""
     require_extra("local", "Improv")
     # Whatever can fail at once does so before the long work.
-    readers = [read_exchanges(path, format) for path in ([files] if isinstance(files, str | PathLike) else files)]
+    paths = [files] if isinstance(files, str | PathLike) else files
+    readers = [read_exchanges(shard, format) for path in paths for shard in shard_files(path)]
     judged = _judged(labelled) if labelled else []
     counts: Counter[str] = Counter(labelled=len(judged))
     with whole_folder(output, FILES) as draft:
         shelf = Shelf()
         shelf.minilm([""])
-        counts["keys"] = write_index(draft, _packed(chain.from_iterable(readers), counts))
+        with crew_at(ray) as crew:
+            counts["keys"] = write_index(draft, _packed(chain.from_iterable(readers), counts, crew))
         built = Built(**counts)
         if not built.triples:
             raise InputError(
@@ -87,10 +96,11 @@ def _mined(exchanges: list[Exchange]) -> tuple[Packed, Counter[str]]:
     return pack(triples), counts
 
 
-def _packed(exchanges: Iterator[Exchange], counts: Counter[str]) -> Iterator[Packed]:
+def _packed(exchanges: Iterator[Exchange], counts: Counter[str], crew: "Crew | None") -> Iterator[Packed]:
     stream = batches(exchanges, _BATCH)
     # A small corpus is done before other processes would have started.
-    for batch, found in chain(map(_mined, islice(stream, _BATCHES_ALONE)), _in_parallel(stream)):
+    here = chain(map(_mined, islice(stream, _BATCHES_ALONE)), _in_parallel(stream))
+    for batch, found in crew.stream(_mined, stream) if crew else here:
         counts.update(found)
         if counts["exchanges"] % _REPORT_EVERY == 0:
             log.info("Read %s messages", f"{counts['exchanges']:,}")
