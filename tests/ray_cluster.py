@@ -57,6 +57,8 @@ def two_nodes():
         patch.setenv("RAY_TMPDIR", folder)
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
+        # Ray lowers its workers' priority, which starves them on a busy machine.
+        patch.setenv("RAY_worker_niceness", "0")
         # Without this, Ray swaps 127.0.0.1 for the machine's own address and listens on every interface.
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         from ray.cluster_utils import Cluster

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import ray
-from ray.cloudpickle import register_pickle_by_value  # type: ignore[attr-defined]
+from ray.cloudpickle import register_pickle_by_value
 from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -90,7 +90,7 @@ class Crew:
         return [answer for some in answers for answer in some] or [await self.call(function)]
 
     async def map(self, function: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
-        return await asyncio.gather(*(self.call(function, item) for item in items))
+        return list(await asyncio.gather(*(self.call(function, item) for item in items)))
 
     def stream(self, function: Callable[[Item], T], items: Iterator[Item]) -> Iterator[T]:
         """`map` for blocking code. The next round is read while this one is worked on, and no more."""
