@@ -22,7 +22,7 @@ from chinwag.improv.index import Index
 from chinwag.improv.mining import Triple
 from chinwag.improv.ranker import training
 from chinwag.improv.ranker.features import Features
-from chinwag.improv.ranker.model import load_models, logits
+from chinwag.improv.ranker.model import logits, read_models
 from chinwag.improv.splitting import split
 from chinwag.models.shelf import Shelf
 from chinwag.text import stems
@@ -87,7 +87,7 @@ def bm25(triples):
 def built(name, conversations):
     chinwag.write(conversations, FOLDER / f"{name}.jsonl")
     print(chinwag.improv.build(FOLDER / f"{name}.jsonl", FOLDER / name))
-    return load_models(FOLDER / name)
+    return read_models(FOLDER / name)
 
 
 def scored(models, triples):

@@ -24,7 +24,7 @@ from chinwag.improv.mining import mine
 from chinwag.text import tokens
 
 FOLDER = Path(os.environ.get("CHINWAG_SCRATCH") or cache_folder("benchmarks", "improv"))
-QUERIES = 300
+QUERIES = 200
 # Ranks drawn from this Zipf-Mandelbrot law give about 2.2·n^0.82 distinct keys.
 HEAPS, OFFSET = 0.82, 9.05
 
@@ -120,17 +120,18 @@ def latency(count, name):
     improviser, dice = Improviser(FOLDER / name), random.Random(0)
     warming, ranked, checked = (real()[1][start::3] for start in range(3))
     improviser.load_models()
-    for query, first, _ in warming[:100]:
+    for query, first, _ in warming:
         improviser.second_response(query, first, rng=dice)
-    searches = {"Retrieval": lambda query, first: improviser.index.continuations(query, first, RETRIEVED)}
-    if (FOLDER / f"{name}.tantivy").exists():
-        searches |= peers(name)
-    for label, search in searches.items():
-        timed(f"{label}, first pass", search, real()[1])
-        timed(label, search, real()[1])
     timed("Retrieval and ranking", lambda query, first: next(improviser.ranked(query, first), None), ranked)
     timed("With the safety checks", lambda q, f: improviser.second_response(q, f, rng=dice, always=True), checked)
     print(f"Memory while answering: {resident(os.getpid()):,.0f} MB")
+    searches = {"Retrieval": lambda query, first: improviser.index.continuations(query, first, RETRIEVED)}
+    if (FOLDER / f"{name}.tantivy").exists():
+        searches["Flat tantivy"], flat_bm25s = peers(name)
+        timed("Flat bm25s, 20 queries", flat_bm25s, ranked[:20])
+    for label, search in searches.items():
+        timed(f"{label}, first pass", search, real()[1])
+        timed(label, search, real()[1])
 
 
 def peers(name):
@@ -148,7 +149,7 @@ def peers(name):
     def flat_bm25s(_, first):
         return sparse.retrieve([tokens(first) or ["yes"]], k=100, show_progress=False)
 
-    return {"Flat tantivy": flat_tantivy, "Flat bm25s": flat_bm25s}
+    return flat_tantivy, flat_bm25s
 
 
 if __name__ == "__main__":

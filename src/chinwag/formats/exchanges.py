@@ -96,9 +96,9 @@ def _lines(source: Source) -> Iterator[Exchange]:
 
 
 def _top_lines(head: str) -> list[str]:
-    lines = [line for line in head.splitlines() if line.strip()]
     # The head may end in the middle of a line.
-    return lines[:_ROWS_LOOKED_AT] if len(lines) > _ROWS_LOOKED_AT else lines[:-1] or lines
+    whole = head.rpartition("\n")[0] or head
+    return [line for line in whole.split("\n") if line.strip()][:_ROWS_LOOKED_AT]
 
 
 def _has_two_cells_a_line(head: str) -> bool:

@@ -15,7 +15,7 @@ from chinwag.formats.pairs import read_labelled
 from chinwag.improv.folder import FILES, write_manifest
 from chinwag.improv.index import Index, Packed, pack, write_index
 from chinwag.improv.mining import Triple, batches, mine
-from chinwag.improv.ranker.model import save_models
+from chinwag.improv.ranker.model import write_models
 from chinwag.improv.ranker.training import train
 from chinwag.models.shelf import Shelf
 
@@ -67,7 +67,7 @@ def build(
                 ' as "me too. i wanna hug u" does, so there is nothing to index.'
             )
         log.info("Indexed %s responses", f"{built.triples + built.replies:,}")
-        save_models(train(Index(draft), shelf, judged, seed), draft)
+        write_models(train(Index(draft), shelf, judged, seed), draft)
         write_manifest(draft, asdict(built))
     return built
 

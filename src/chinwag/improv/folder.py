@@ -8,7 +8,7 @@ import msgspec
 from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.improv import index
-from chinwag.improv.ranker.model import RANKER, Ranker, load_models
+from chinwag.improv.ranker.model import RANKER, Ranker, read_models
 from chinwag.models.shelf import Shelf
 
 # Raise this whenever a file's layout, a hash or a feature changes.
@@ -35,6 +35,6 @@ def open_folder(path: StrPath, shelf: Shelf) -> tuple[index.Index, Ranker]:
             raise InputError(
                 f"{path} has format {found}, and this Chinwag reads format {INDEX_FORMAT}. Build it again."
             )
-        return index.Index(folder), Ranker(load_models(folder), shelf)
+        return index.Index(folder), Ranker(read_models(folder), shelf)
     except (msgspec.DecodeError, OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
         raise InputError(f"{path} is damaged ({error}). Build it again.") from error

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from math import expm1
 from random import Random
 
 from chinwag.errors import require_extra
@@ -11,12 +12,13 @@ from chinwag.files import StrPath
 from chinwag.improv import safety, shortlist
 from chinwag.improv.folder import open_folder
 from chinwag.improv.mining import Triple, ending
-from chinwag.improv.ranker.meanings import query_vectors
+from chinwag.improv.ranker.meanings import embedded
 from chinwag.improv.splitting import is_short
 from chinwag.models.shelf import Shelf
+from chinwag.text import stems
 
-GOOD_ENOUGH = 0.75
-RETRIEVED = 40
+GOOD_ENOUGH = 0.8
+RETRIEVED = 32
 # Candidates this close to the best are drawn from at random.
 _MARGIN = 0.05
 # A person said this very thing after all but the same words, which is better evidence than the ranker's.
@@ -40,7 +42,9 @@ class Improviser:
 
     def __init__(self, index: StrPath) -> None:
         require_extra("local", "Improv")
-        self._shelf = Shelf()
+        from threadpoolctl import ThreadpoolController
+
+        self._shelf, self._pools = Shelf(), ThreadpoolController()
         self.index, self._ranker = open_folder(index, self._shelf)
         self._features = self._ranker.features
 
@@ -57,7 +61,8 @@ class Improviser:
         return self.score_triples([Triple(query, first, second) for second in seconds])
 
     def score_triples(self, triples: Sequence[Triple]) -> list[float]:
-        with _ENCODERS:
+        # After a product, NumPy's spare threads spin for a while, on the cores that the encoder needs next.
+        with _ENCODERS, self._pools.limit(limits=1, user_api="blas"):
             return self._ranker([Triple(ending(query), ending(first), second) for query, first, second in triples])
 
     def first_response(self, query: str, *, avoid: Collection[str] = (), rng: Random) -> str | None:
@@ -68,7 +73,7 @@ class Improviser:
         fresh = (row for row in rows if not any(safety.repeats(said, row.first) for said in avoid))
         with _ENCODERS:
             while finalists := list(islice(fresh, _FIRST_FINALISTS)):
-                asked = query_vectors(self._shelf, [query, *(row.query or row.first for row in finalists)])
+                asked = embedded(self._shelf, [query, *(row.query or row.first for row in finalists)], [])[0]
                 follows = self.score(query, "", [f"{row.first} {row.second}".strip() for row in finalists])
                 choices = [
                     Choice(row.first.rstrip(","), 0.7 * float(alike) + 0.3 * score)
@@ -121,11 +126,18 @@ class Improviser:
             heats = [list(_new([Triple("", "", text.strip()) for text in candidates], query, first, avoid))]
         for heat in heats:
             scores = self.score(query, first, [row.second for row in heat])
-            fits = [shortlist.context_fit(self._features, query, first, row) for row in heat]
-            yield [
-                Choice(row.second, max(score, GOOD_ENOUGH) if fit > _SAME_CONTEXT else score)
-                for row, score, fit in zip(heat, scores, fits, strict=True)
-            ]
+            yield [self._in_context(query, first, row, score) for row, score in zip(heat, scores, strict=True)]
+
+    def _in_context(self, query: str, first: str, row: Triple, score: float) -> Choice:
+        """The ranker sees the words alone. For a retrieved row, it is also known where they were said."""
+        if not row.first:
+            return Choice(row.second, score)
+        if shortlist.context_fit(self._features, query, first, row) > _SAME_CONTEXT:
+            score = max(score, GOOD_ENOUGH)
+            # "Really?" is the same query everywhere, and proves little.
+            if stems(query):
+                return Choice(row.second, score)
+        return Choice(row.second, score / (1 + (1 - score) * expm1(shortlist.doubt(query, first, row))))
 
 
 def _new(rows: Iterable[Triple], query: str, first: str, avoid: Collection[str]) -> Iterator[Triple]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -32,12 +32,13 @@ _LAST_KEY = 2**_KEY_BITS - 1
 _ANY_WORD, _NO_KEY = 0, 0
 _QUERY_WORDS, _SECOND_WORDS, _WORDS_SOUGHT = 7, 3, 10
 _SHARD_BITS = 6
+_REMEMBERED_WORDS = 200_000
 _POSTING = np.dtype([("entry", "<u8"), ("row", "<u4")])
 
 _NEAR_KEYS = 6
 # A key with this many continuations needs no help from keys like it.
 _COMMON = 48
-_MOST_A_SLICE = 96
+_MOST_A_SLICE = 64
 _STRETCHED = re.compile(r"([^\W\d])\1\1+")
 
 Ids = NDArray[np.intp]
@@ -54,9 +55,16 @@ def _hashed(word: str) -> int:
     return crc32(word.encode()) >> (32 - _WORD_BITS) or 1
 
 
-@lru_cache(2**18)
-def _term(word: str) -> int:
-    return _ANY_WORD if word in FUNCTION_WORDS else _hashed("".join(stems(word)))
+class _Terms(dict[str, int]):
+    """The hash of each word's stem. A dictionary costs less a word than `lru_cache` does."""
+
+    def __missing__(self, word: str) -> int:
+        if len(self) > _REMEMBERED_WORDS:
+            self.clear()
+        return self.setdefault(word, _ANY_WORD if word in FUNCTION_WORDS else _hashed("".join(stems(word))))
+
+
+_term = _Terms().__getitem__
 
 
 def _query_terms(query: str, most: int) -> list[int]:
@@ -68,7 +76,11 @@ def _query_terms(query: str, most: int) -> list[int]:
 def _postings(triples: Sequence[Triple]) -> NDArray[np.void]:
     """Each triple's entries, with rows counted from the start of the batch."""
     terms = [
-        {_ANY_WORD, *_query_terms(query, _QUERY_WORDS), *[*filter(None, map(_term, tokens(second)))][:_SECOND_WORDS]}
+        {
+            _ANY_WORD,
+            *_query_terms(query, _QUERY_WORDS),
+            *islice(filter(None, map(_term, tokens(second))), _SECOND_WORDS),
+        }
         for query, _, second in triples
     ]
     keys = np.array([key_of(first)[1] if second else _NO_KEY for _, first, second in triples], np.uint64)

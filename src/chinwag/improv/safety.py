@@ -9,7 +9,7 @@ from chinwag.filters.claims import claims, possible_clash
 from chinwag.filters.sample import Sample
 from chinwag.improv.mining import ending
 from chinwag.improv.privacy import is_personal
-from chinwag.improv.splitting import first_sentence, split
+from chinwag.improv.splitting import first_sentence
 from chinwag.improv.stance import spelt_out, stance
 from chinwag.models.encoders import inference
 from chinwag.models.shelf import Shelf
@@ -21,6 +21,7 @@ _NEGATIVE = re.compile(
     r"\b(?:no|not|never|dont|cant|hates?|hated|dislike|awful|terrible|horrible|worst|bad|boring|sucks?)\b|n['’]t\b",
     re.IGNORECASE,
 )
+_ANSWER = re.compile(r"\W*(?:yes|yeah?|yep|yup|nope|nah|not really|no(?! \w)|me (?:too|neither))\b", re.IGNORECASE)
 # A filter may keep a friendly oath in a dataset. A bot should not volunteer one.
 _OATH = re.compile(r"\b(?:\w*(?:fuck|shit|bitch)\w*|cunts?|assholes?|bastards?|wtf|stfu|\w+\*\*+\w*)", re.IGNORECASE)
 
@@ -49,8 +50,7 @@ def repeats(earlier: str, text: str) -> bool:
 
 def answers_again(first: str, second: str) -> bool:
     """Whether the second response opens with a yes or a no of its own, which repeats the first or overturns it."""
-    opening = tokens((split(second) or [second])[0])
-    return stance(first) in ("yes", "no") and opening[:1] in (["yes"], ["yeah"], ["yep"], ["no"], ["nope"], ["nah"])
+    return stance(first) in ("yes", "no") and bool(_ANSWER.match(second))
 
 
 def contradicts(shelf: Shelf, query: str, first: str, second: str) -> bool:

@@ -1,6 +1,7 @@
 """Cutting a chat message into a short first response and what follows it."""
 
 import re
+from functools import lru_cache
 
 from chinwag.text import word_count
 
@@ -20,6 +21,7 @@ _ABBREVIATION = re.compile(
     r"(?:^|[\s(.])(?:(?i:dr|mr|mrs|ms|prof|st|mt|jr|sr|vs|lt|sgt|capt|gen|gov|sen|rev|vol|ep|pt|ft|feat|approx|dept)"
     r"|[A-HJ-Z])$|\.[A-Za-z]$|^\d{1,2}$"
 )
+_OPENED = re.compile(r"\(\w")
 # People set these off with a comma as readily as with a full stop.
 _INTERJECTION = re.compile(
     r"(?:oh,? )?(?:yes|yeah?|yep|yup|no|nope|nah|wow|sure|true|ok|okay|thanks|thank you|haha|lol|cool|nice|exactly"
@@ -29,6 +31,7 @@ _INTERJECTION = re.compile(
 )
 
 
+@lru_cache(2**14)
 def is_short(response: str) -> bool:
     """Fewer than five words. A lone emoji is short, and an empty response is not."""
     return 0 < len(response.strip()) <= _MOST_CHARACTERS and word_count(response) <= MOST_WORDS
@@ -50,19 +53,23 @@ def split(response: str) -> tuple[str, str] | None:
             return None
         first = interjection[0]
     rest = response[len(first) :].strip()
-    return (first.strip(), rest) if any(map(str.isalpha, _BREAK.sub("", rest[:12]) + rest[12:])) else None
+    has_words = rest[:1].isalpha() or any(map(str.isalpha, _BREAK.sub("", rest)))
+    return (first.strip(), rest) if has_words else None
 
 
 def _ends_sentence(text: str, found: re.Match[str]) -> bool:
-    before, after = text[: found.start()], text[found.end() : found.end() + 2]
-    so_far = text[: found.end()]
-    if not before.strip() or (
-        found[0] != "\n" and (so_far.count('"') % 2 or so_far.count("(") > so_far.count(")") + 1)
-    ):
+    before, mark, after = text[: found.start()], found[0], text[found.end() : found.end() + 2]
+    if not before or before.isspace():
         return False
-    if found["stop"] is None or found[0] != ".":
-        return not after.startswith((",", ";")) and not (before[-1].isalnum() and "/" in before.rpartition(" ")[2])
-    if _ABBREVIATION.search(before[-12:]) or (before.lower().endswith("no") and after[1:].isdigit()):
+    # Inside a quotation or an aside, the sentence goes on.
+    if mark != "\n" and ('"' in before or "(" in before):
+        so_far = before + mark
+        if so_far.count('"') % 2 or len(_OPENED.findall(so_far)) > so_far.count(")"):
+            return False
+    if mark != ".":
+        in_link = "/" in before and "/" in before.rpartition(" ")[2]
+        return not in_link and not after.startswith((",", ";"))
+    if _ABBREVIATION.search(before[-8:]) or (after[1:].isdigit() and before.lower().endswith("no")):
         return False
     # With no space, "yes.They" is two sentences, and "3.5" and "imdb.com" are words.
     return not after or after[0].isspace() or (before[-1].islower() and after[0].isupper() and not after[1:].isupper())

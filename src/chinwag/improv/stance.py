@@ -9,7 +9,8 @@ from chinwag.text import tokens
 _STANCES = {
     name: re.compile(rf"\b(?:{pattern})\b")
     for name, pattern in {
-        "surprise": r"wow|whoa|no way|no kidding|omg|didn t know|did not know|never knew|crazy|interesting|^(?:oh )?really$",
+        "surprise": r"wow|whoa|no way|no kidding|omg|didn t know|did not know|never knew|crazy|interesting"
+        r"|^(?:oh )?really$",
         "unsure": r"not sure|don t know|do not know|no idea|dunno|maybe|hm+|not certain|good question",
         "sorry": r"sorry|too bad|oh no|sad|a shame",
         "thanks": r"thanks?",
@@ -19,7 +20,8 @@ _STANCES = {
         "hello": r"hi|hello|hey|good (?:morning|evening|afternoon)",
         "goodbye": r"bye|goodbye|see you|good night|take care",
         "laughter": r"lol|(?:ha)+h?|funny|hilarious",
-        "approval": r"^(?:oh |that s |that is |sounds |very |how |so |really )*(?:cool|nice|great|good|awesome|ok|okay)$",
+        "approval": r"^(?:oh |that s |that is |sounds |very |how |so |really )*"
+        r"(?:cool|nice|great|good|awesome|ok|okay)$",
     }.items()
 }
 _ASKED = re.compile(r"\b(do|did|have|are|can|were|would) you (?:ever )?([^,.!?]+)[?\s]*$", re.IGNORECASE)

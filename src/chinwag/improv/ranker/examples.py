@@ -52,7 +52,7 @@ def with_negatives(triples: Sequence[Triple], rng: np.random.Generator) -> list[
             wrong.insert(0, first)
         elif chance < 0.25:
             # On the same topic, but not what follows here.
-            wrong.insert(0, triples[(place + rng.integers(3, _NEARBY)) % len(triples)].second)
+            wrong.insert(0, triples[(place + int(rng.integers(3, _NEARBY))) % len(triples)].second)
         wrong = [text for text in wrong if text and text != second]
         if len(wrong) >= GROUP - 1:
             rows += [Triple(query, first, text) for text in [second, *wrong[: GROUP - 1]]]

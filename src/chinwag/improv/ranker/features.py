@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from chinwag.improv.index import Ids
 from chinwag.improv.mining import Triple
 from chinwag.improv.ranker import matching, meanings
-from chinwag.improv.index import Ids
 from chinwag.improv.ranker.descent import Weights
 from chinwag.improv.ranker.fluency import fluency_scores
 from chinwag.improv.ranker.translation import translation_scores
@@ -34,8 +34,7 @@ class Features:
         def products(left: Vectors, right: Vectors) -> Vectors:
             return np.asarray(np.einsum("ij,ij->i", left[context_of], right[second_of]))
 
-        asked = meanings.query_vectors(self._shelf, [q or first for q, first in contexts])
-        said = meanings.second_vectors(self._shelf, seconds)
+        asked, said = meanings.embedded(self._shelf, [q or first for q, first in contexts], seconds)
         learnt = self.models["meanings"]
         projected = meanings.projections(learnt, "query", asked), meanings.projections(learnt, "second", said)
         query, usual_second, familiarity = meanings.recollections(learnt, "query", asked)

@@ -8,8 +8,8 @@ from zlib import crc32
 
 import numpy as np
 
-from chinwag.improv.mining import Triple
 from chinwag.improv.index import Ids
+from chinwag.improv.mining import Triple
 from chinwag.improv.ranker.descent import Weights, descend, drawn
 from chinwag.improv.ranker.wording import wording
 from chinwag.models.network import Vectors

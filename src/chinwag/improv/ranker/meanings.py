@@ -21,21 +21,23 @@ _SHARPNESS = 15
 _AT_ONCE = 512
 
 
-def query_vectors(shelf: Shelf, queries: Sequence[str]) -> Vectors:
+def embedded(shelf: Shelf, queries: Sequence[str], seconds: Sequence[str]) -> tuple[Vectors, Vectors]:
     """The close of a long query counts twice, since that is what gets answered."""
-    whole = [plainly_spaced(ending(query)) for query in queries]
-    vectors = shelf.minilm([*whole, *map(_close, whole)])
-    return unit(vectors[: len(whole)] + 0.7 * vectors[len(whole) :])
+    asked = [plainly_spaced(ending(query)) for query in queries]
+    said = [plainly_spaced(second[:_LONGEST_SECOND]) for second in seconds]
+    # A call has a fixed cost, so one is best, unless short responses would be padded to a long query's length.
+    if len(asked) == 1 and len(asked[0]) > _LONG_QUERY * 0.6:
+        shelf.minilm([asked[0], _close(asked[0])])
+    whole, closes, responses = np.split(
+        shelf.minilm([*asked, *map(_close, asked), *said]), [len(asked), 2 * len(asked)]
+    )
+    return unit(whole + 0.7 * closes), responses
 
 
 def _close(query: str) -> str:
     parts = sentences(query) if len(query) > _LONG_QUERY else [query]
     closes = (" ".join(parts[start:]) for start in reversed(range(len(parts))))
     return next((close for close in closes if len(close) >= _SHORTEST_CLOSE), query)
-
-
-def second_vectors(shelf: Shelf, seconds: Sequence[str]) -> Vectors:
-    return shelf.minilm([plainly_spaced(second[:_LONGEST_SECOND]) for second in seconds])
 
 
 def fit_meanings(queries: Vectors, seconds: Vectors) -> Weights:
@@ -67,7 +69,7 @@ def projections(weights: Weights, side: str, vectors: Vectors) -> list[Vectors]:
 
 
 def recollections(weights: Weights, side: str, vectors: Vectors) -> tuple[Vectors, Vectors, Vectors]:
-    """The vectors along the corpus's main axes, what the texts most like each went with, and how alike the nearest is."""
+    """Each vector on the corpus's main axes, what its neighbours went with, and how near the nearest is."""
     own, other = ("queries", "seconds") if side == "query" else ("seconds", "queries")
     placed = unit((vectors - weights["centre"]) @ weights["axes"])
     partners, nearest = [], []

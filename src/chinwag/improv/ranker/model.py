@@ -16,7 +16,7 @@ RANKER = "ranker.npz"
 # Before any training, a cosine of 0.17 is an even chance. Everything learnt is a correction to that.
 _EVEN_COSINE, _COSINE_WEIGHT = 0.17, 8
 # Far from its corpus's topics, a ranker that trusts all it has learnt does worse than the cosine alone.
-_TRUST_ABROAD = 0.35
+_TRUST_ABROAD = 0.3
 # Half the precision halves the file, and the scores do not notice.
 _HALVED = ("matching.table", "meanings.queries", "meanings.seconds")
 
@@ -46,18 +46,17 @@ class Ranker:
 
     def __call__(self, triples: Sequence[Triple]) -> list[float]:
         """The chance that each second response belongs, where half of them do."""
-        scores = sigmoid(logits(self.features.models, self.features(triples))) if triples else []
-        return list(map(float, scores))
+        return list(map(float, sigmoid(logits(self.features.models, self.features(triples))))) if triples else []
 
 
-def save_models(models: Models, folder: Path) -> None:
+def write_models(models: Models, folder: Path) -> None:
     arrays = {f"{model}.{name}": array for model, weights in models.items() for name, array in weights.items()}
     np.savez(
         folder / RANKER, allow_pickle=False, **arrays | {name: arrays[name].astype(np.float16) for name in _HALVED}
     )
 
 
-def load_models(folder: Path) -> Models:
+def read_models(folder: Path) -> Models:
     models: Models = {}
     with np.load(folder / RANKER, allow_pickle=False) as arrays:
         for key, array in arrays.items():

@@ -52,10 +52,10 @@ def prepare(index: Index, shelf: Shelf, rng: np.random.Generator) -> Lessons:
     models["fluency"] = fit_fluency([vocabulary(row.second) for row in rows[:_MOST_SENTENCES]], len(vocabulary), rng)
 
     def fitted(start: int) -> Models:
-        embedded = rows[start:_MOST_EMBEDDED]
-        queries = meanings.query_vectors(shelf, [row.query or row.first for row in embedded])
+        some = rows[start:_MOST_EMBEDDED]
+        vectors = meanings.embedded(shelf, [row.query or row.first for row in some], [row.second for row in some])
         return models | {
-            "meanings": meanings.fit_meanings(queries, meanings.second_vectors(shelf, [r.second for r in embedded])),
+            "meanings": meanings.fit_meanings(*vectors),
             "translation": fit_translation(vocabulary, rows[start:]),
             "matching": fit_matching(rows[start:], rng),
         }
@@ -73,7 +73,7 @@ def prepare(index: Index, shelf: Shelf, rng: np.random.Generator) -> Lessons:
 def classify(columns: Columns, groups: Collection[str], rng: np.random.Generator) -> Weights:
     start = untrained_logits(columns)
     weights = fit_classifier(inputs(columns, groups), start, np.arange(len(start)) % GROUP == 0, GROUP, rng)
-    return weights | {"groups": np.array(groups), "home": np.percentile(columns["familiarity"], [10, 45])}
+    return weights | {"groups": np.array(groups), "home": np.percentile(columns["familiarity"], [25, 65])}
 
 
 def learn_labels(

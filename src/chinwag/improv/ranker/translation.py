@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from chinwag.improv.mining import Triple
 from chinwag.improv.index import Ids
+from chinwag.improv.mining import Triple
 from chinwag.improv.ranker.descent import Weights
 from chinwag.improv.ranker.wording import Vocabulary
 from chinwag.models.network import Vectors
@@ -36,12 +36,12 @@ def fit_translation(vocabulary: Vocabulary, triples: Sequence[Triple]) -> Weight
             break
     pairs, pair_of_link = np.unique(np.concatenate(links), return_inverse=True)
     word_of_link = np.arange(len(choices)).repeat(choices)
-    chances, totals = np.ones(len(pairs)), np.zeros(2 * size)
+    chances = np.ones(len(pairs))
     for _ in range(_ROUNDS):
         shares = chances[pair_of_link]
         counts = np.bincount(pair_of_link, shares / np.bincount(word_of_link, shares)[word_of_link])
-        totals = np.bincount(pairs // size, counts, 2 * size)
-        chances = counts / (totals[pairs // size] + _SMOOTHING)
+        totals = np.bincount(pairs // size, counts, 2 * size) + _SMOOTHING
+        chances = counts / totals[pairs // size]
     kept = chances > _LEAST_CHANCE
     sources, plain = pairs[kept] // size, np.bincount(np.concatenate(targets), minlength=size) + 0.1
     return {
