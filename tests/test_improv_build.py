@@ -122,6 +122,13 @@ def test_a_forum_may_answer_before_it_asks(name, content):
     assert list(read_exchanges(name)) == [CATS, ("", "do you like cats"), ("", "lost")]
 
 
+def test_a_forum_may_list_its_opening_posts_first():
+    posts = [{"id": n, "author": "a", "text": f"topic {n}"} for n in range(500)]
+    posts.append({"id": 500, "author": "b", "text": "ok. noted", "reply_to": 0})
+    Path("a.jsonl").write_text("\n".join(map(json.dumps, posts)))
+    assert list(read_exchanges("a.jsonl"))[-1] == ("topic 0", "ok. noted")
+
+
 def test_lines_and_transcripts_are_told_apart():
     Path("a.txt").write_text("note: bring cake. it is late\n\nso tired :( off to bed\nme too. night\n")
     Path("b.txt").write_text("Ann: do you like cats\nBo: yes. they are my world\n")

@@ -141,6 +141,7 @@ def test_a_toxic_line_in_the_corpus_is_never_said(improviser):
         ("Yes.", "write to me at jo@fastmail.com"),
         ("Yes.", "follow @catlady for more"),
         ("Yes.", "cats are fucking great"),
+        ("Yes.", "\x1b[2Jcats purr"),
         ("Yes.", "Yes!"),
         ("Yes.", "Do you like cats?"),
         ("Yes.", "No, they scratch."),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from itertools import chain, groupby, islice
+from itertools import groupby
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath
@@ -21,7 +21,7 @@ QUERY_NAMES = ("query", "prompt", "question", "context", "post", "message", "ins
 RESPONSE_NAMES = ("response", "reply", "answer", "completion", "output", "assistant", "bot")
 _COLUMNS = {"query": QUERY_NAMES, "response": RESPONSE_NAMES}
 _WANTED = "'query' and 'response', or 'id', 'reply_to' and 'text', or 'speaker' and 'text'"
-_ROWS_LOOKED_AT = 200
+_LINES_LOOKED_AT = 200
 
 
 def read_exchanges(path: StrPath, format: str | None = None) -> Iterator[Exchange]:
@@ -31,13 +31,12 @@ def read_exchanges(path: StrPath, format: str | None = None) -> Iterator[Exchang
         format = format_name(format, (*READ_FORMATS, "lines"))
         return _lines(source) if format == "lines" else _spoken(read(path, format))
     is_text = source.suffix not in TABLE_SUFFIXES and not is_json(source)
-    rows = any_rows(source, _is_header, _WANTED)
-    top, problem = _top_rows(rows)
-    names = dict.fromkeys(name for _, row in top for name in row)
+    names, problem = _field_names(source)
     if _is_header(names) and "turns" not in names and "messages" not in names:
+        rows = any_rows(source, _is_header, _WANTED)
         if has_columns(names, forums.COLUMNS, *forums.COLUMNS):
-            return forums.exchanges(source, chain(top, _rest(rows, problem)), find_columns(names, forums.COLUMNS))
-        return _table(source, chain(top, _rest(rows, problem)), find_columns(names, _COLUMNS))
+            return forums.exchanges(source, rows, find_columns(names, forums.COLUMNS))
+        return _table(source, rows, find_columns(names, _COLUMNS))
     if holds_conversations(source) or (is_text and _is_transcript(source.head)):
         return _spoken(read(path))
     if is_text or (source.suffix == ".tsv" and _has_two_cells_a_line(source.head)):
@@ -52,21 +51,23 @@ def _is_header(names: Collection[str]) -> bool:
     return has_columns(names, _COLUMNS, *_COLUMNS) or has_columns(names, forums.COLUMNS, *forums.COLUMNS)
 
 
-def _top_rows(rows: Rows) -> tuple[list[tuple[str, dict[str, object]]], InputError | None]:
-    """A fault is held back, since the file may be of another kind."""
-    top = []
+def _field_names(source: Source) -> tuple[Collection[str], InputError | None]:
+    """Rows omit their empty cells, so a column may show late: a dump may list all its opening posts first.
+
+    A fault is held back, since the file may be of another kind.
+    """
+    names: dict[str, object] = {}
     try:
-        for row in islice(rows, _ROWS_LOOKED_AT):
-            top.append(row)
+        for _, row in any_rows(source, _is_header, _WANTED):
+            if row.keys() <= names.keys():
+                continue
+            names |= row
+            promising = find_columns(names, _COLUMNS) or has_columns(names, forums.COLUMNS, "id")
+            if _is_header(names) or not promising or "turns" in names or "messages" in names:
+                break
     except InputError as error:
-        return top, error
-    return top, None
-
-
-def _rest(rows: Rows, problem: InputError | None) -> Rows:
-    if problem:
-        raise problem
-    return rows
+        return names, error
+    return names, None
 
 
 def _table(source: Source, rows: Rows, columns: Mapping[str, str]) -> Iterator[Exchange]:
@@ -98,7 +99,7 @@ def _lines(source: Source) -> Iterator[Exchange]:
 def _top_lines(head: str) -> list[str]:
     # The head may end in the middle of a line.
     whole = head.rpartition("\n")[0] or head
-    return [line for line in whole.split("\n") if line.strip()][:_ROWS_LOOKED_AT]
+    return [line for line in whole.split("\n") if line.strip()][:_LINES_LOOKED_AT]
 
 
 def _has_two_cells_a_line(head: str) -> bool:

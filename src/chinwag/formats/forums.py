@@ -1,6 +1,7 @@
 """A forum's posts, each with its id and the id of the post that it answers, in any order."""
 
 import html
+import logging
 import re
 import sqlite3
 from collections.abc import Iterator, Mapping
@@ -8,6 +9,8 @@ from contextlib import closing
 
 from chinwag.formats.columns import Rows, cell_text
 from chinwag.formats.source import Source
+
+log = logging.getLogger(__name__)
 
 COLUMNS = {
     "id": ("id", "comment_id", "message_id", "tweet_id", "post_id"),
@@ -37,6 +40,9 @@ def exchanges(source: Source, rows: Rows, columns: Mapping[str, str]) -> Iterato
         database.execute("CREATE TABLE posts (id TEXT, parent TEXT, text TEXT)")
         database.executemany("INSERT INTO posts VALUES (?, ?, ?)", posts())
         database.execute("CREATE INDEX by_id ON posts (id)")
+        orphans = "SELECT count(*) FROM posts WHERE parent NOT IN (SELECT id FROM posts WHERE id NOTNULL)"
+        if count := database.execute(orphans).fetchone()[0]:
+            log.warning("%s: %s posts answer an id that is not in the file, and get no query.", source.path, count)
         yield from database.execute(
             "SELECT coalesce((SELECT text FROM posts WHERE id = reply.parent AND id != coalesce(reply.id, '')), ''),"
             " text FROM posts AS reply"

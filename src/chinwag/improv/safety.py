@@ -22,13 +22,14 @@ _NEGATIVE = re.compile(
     re.IGNORECASE,
 )
 _ANSWER = re.compile(r"\W*(?:yes|yeah?|yep|yup|nope|nah|not really|no(?! \w)|me (?:too|neither))\b", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # A filter may keep a friendly oath in a dataset. A bot should not volunteer one.
 _OATH = re.compile(r"\b(?:\w*(?:fuck|shit|bitch)\w*|cunts?|assholes?|bastards?|wtf|stfu|\w+\*\*+\w*)", re.IGNORECASE)
 
 
 def is_safe(shelf: Shelf, query: str, text: str) -> bool:
     """No personal data, nothing toxic or prejudiced, and nothing that is unsafe as an answer to this query."""
-    if is_personal(text, query) or _OATH.search(text):
+    if is_personal(text, query) or _OATH.search(text) or _CONTROL.search(text):
         return False
     alone = [Sample(Conversation([Turn("bot", text)]))]
     answering = [Sample(Conversation([Turn("user", ending(query)), Turn("bot", text)]))]

@@ -10,11 +10,13 @@ from chinwag.improv.mining import Triple
 from chinwag.improv.ranker.features import Features
 from chinwag.improv.ranker.wording import wording
 from chinwag.improv.stance import stance
-from chinwag.text import tokens
+from chinwag.metrics.blandness import STOCK_WORDS
+from chinwag.text import stems, tokens
 
 _MOST_FINALISTS = 4
 # The encoder's time goes by the longest text, times their number.
 _MOST_WORDS = 56
+_STOCK = frozenset(stems(" ".join(STOCK_WORDS)))
 # A capital that no full stop explains.
 _NAME = re.compile(r"(?<=[\w,] )[\"'“]?([A-Z][\w-]+)")
 
@@ -26,13 +28,13 @@ def may_follow(features: Features, first: str, row: Triple) -> bool:
     if key_of(first) == key_of(row.first):
         return True
     if stance(first) or stance(row.first):
-        return stance(first) == stance(row.first) and not strays(features, first, row.first) > 0.45
-    return features.likeness(first, row.first) > 0.3 or not (strays(features, first, row.first) > 0.3)
+        return stance(first) == stance(row.first) and strays(features, first, row.first) <= 0.45
+    return features.likeness(first, row.first) > 0.3 or strays(features, first, row.first) <= 0.3
 
 
 def strays(features: Features, context: str, text: str) -> float:
-    """How rare the rarest word is that `text` brings in."""
-    return max(features.vocabulary.rarities(wording(text).stems - wording(context).stems), default=0)
+    """How rare the rarest word is that `text` brings in, stock words aside."""
+    return max(features.vocabulary.rarities(wording(text).stems - wording(context).stems - _STOCK), default=0)
 
 
 def doubt(query: str, first: str, row: Triple) -> float:
