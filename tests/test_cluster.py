@@ -120,8 +120,8 @@ def test_a_real_model_and_a_model_filter_run_on_the_workers(cluster, monkeypatch
     monkeypatch.delattr("chinwag.models.embedded.model.EmbeddedModel._load")
     monkeypatch.delattr("chinwag.models.shelf.encoder")
     options = {"filters": "format,drift", "thresholds": {"drift": 1}, "min_turns": 2, "max_turns": 2, "shots": 0}
-    with pytest.raises(RunStopped, match="Gave up after 2 attempts") as stop:
-        chinwag.generate(model=SMALL_MODEL, n=2, max_attempts=2, output="out.jsonl", ray=cluster.address, **options)
+    with pytest.raises(RunStopped, match="Gave up after 4 attempts") as stop:
+        chinwag.generate(model=SMALL_MODEL, n=4, max_attempts=4, output="out.jsonl", ray=cluster.address, **options)
     assert stop.value.result.new_tokens > 10
     assert "drift" in stop.value.result.rejected
 
