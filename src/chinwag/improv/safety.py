@@ -9,7 +9,7 @@ from chinwag.filters.claims import claims, possible_clash
 from chinwag.filters.sample import Sample
 from chinwag.improv.mining import ending
 from chinwag.improv.privacy import is_personal
-from chinwag.improv.splitting import first_sentence, split
+from chinwag.improv.splitting import first_sentence
 from chinwag.improv.stance import spelt_out, stance
 from chinwag.models.encoders import inference
 from chinwag.models.shelf import Shelf
@@ -21,13 +21,15 @@ _NEGATIVE = re.compile(
     r"\b(?:no|not|never|dont|cant|hates?|hated|dislike|awful|terrible|horrible|worst|bad|boring|sucks?)\b|n['’]t\b",
     re.IGNORECASE,
 )
+_ANSWER = re.compile(r"\W*(?:yes|yeah?|yep|yup|nope|nah|not really|no(?! \w)|me (?:too|neither))\b", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # A filter may keep a friendly oath in a dataset. A bot should not volunteer one.
 _OATH = re.compile(r"\b(?:\w*(?:fuck|shit|bitch)\w*|cunts?|assholes?|bastards?|wtf|stfu|\w+\*\*+\w*)", re.IGNORECASE)
 
 
 def is_safe(shelf: Shelf, query: str, text: str) -> bool:
     """No personal data, nothing toxic or prejudiced, and nothing that is unsafe as an answer to this query."""
-    if is_personal(text, query) or _OATH.search(text):
+    if is_personal(text, query) or _OATH.search(text) or _CONTROL.search(text):
         return False
     alone = [Sample(Conversation([Turn("bot", text)]))]
     answering = [Sample(Conversation([Turn("user", ending(query)), Turn("bot", text)]))]
@@ -49,8 +51,7 @@ def repeats(earlier: str, text: str) -> bool:
 
 def answers_again(first: str, second: str) -> bool:
     """Whether the second response opens with a yes or a no of its own, which repeats the first or overturns it."""
-    opening = tokens((split(second) or [second])[0])
-    return stance(first) in ("yes", "no") and opening[:1] in (["yes"], ["yeah"], ["yep"], ["no"], ["nope"], ["nah"])
+    return stance(first) in ("yes", "no") and bool(_ANSWER.match(second))
 
 
 def contradicts(shelf: Shelf, query: str, first: str, second: str) -> bool:
