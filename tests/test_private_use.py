@@ -2,6 +2,7 @@ import csv
 import json
 import math
 import random
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -124,3 +125,14 @@ def test_from_gaps_through_the_sheet_to_a_parser_that_can_hop():
     parser = chinwag.private.SemanticParser.load("parser")
     assert parser("jump around the attic") == "[IN:HOP jump around the [SL:ROOM attic ] ]"
     assert chinwag.private.validate("synthetic.tsv", parser="parser").records == 301
+
+
+def test_what_was_stored_at_format_1_still_opens(monkeypatch):
+    stored = shutil.copytree(Path(__file__).parent / "stored" / "private-v1", "stored")
+    monkeypatch.chdir(stored)
+    monkeypatch.setenv("CHINWAG_LEDGER", "ledger.sqlite")
+    assert list(map(str, chinwag.private.budget())) == ["logs: ε = 8, δ = 1e-06 over 1 run (unit: record), of a cap of 9"]
+    assert chinwag.private.SemanticParser.load("parser")("hop") == "HOP"
+    result = chinwag.private.sample("synthesiser", 10, top_k=1)
+    assert "logs: ε = 8" in result.statement
+    assert {it.turns[0].text for it in result.conversations} == {"hop"}

@@ -91,4 +91,8 @@ async def _run(
             for conversation in batch:
                 tally.file(conversation, kept, dropped)
             await asyncio.sleep(0)  # Lets Ctrl-C in.
+        # Neither appears unless both have reached the disk.
+        for writer in (kept, dropped):
+            if writer:
+                writer.seal()
         tally.output, tally.rejects = (writer.path if writer else None for writer in (kept, dropped))

@@ -1,6 +1,7 @@
 """Telling a file's format, and reading it."""
 
 from collections.abc import Callable, Collection, Iterator
+from itertools import chain
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath
@@ -43,11 +44,19 @@ def format_name(name: str, known: Collection[str]) -> str:
 
 def read(path: StrPath, format: str | None = None) -> Iterator[Conversation]:
     """Stream the conversations in a file. The format is detected unless you name it."""
-    source = Source(path)
+    return read_sources([Source(path)], format)
+
+
+def read_sources(sources: list[Source], format: str | None) -> Iterator[Conversation]:
+    """As if they were one file, so that copies in two of them get different ids. It empties the list."""
     format = format_name(format, READ_FORMATS) if format else None
     if format in _TABLES:
-        source.suffix, format = f".{format}", None
-    return (found.identify(position) for position, found in enumerate(conversations_in(source, format)))
+        for source in sources:
+            source.suffix = f".{format}"
+        format = None
+    # Taken off the list, so that what each has read of its file is freed.
+    conversations = chain.from_iterable(conversations_in(sources.pop(0), format) for _ in range(len(sources)))
+    return (found.identify(position) for position, found in enumerate(conversations))
 
 
 def holds_conversations(source: Source) -> bool:

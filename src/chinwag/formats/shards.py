@@ -3,14 +3,12 @@
 import glob
 import logging
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath
-from chinwag.formats.reading import READ_FORMATS, conversations_in, format_name
+from chinwag.formats.reading import read_sources
 from chinwag.formats.source import Source
-from chinwag.formats.tables import TABLE_SUFFIXES
 from chinwag.records import Conversation
 
 log = logging.getLogger(__name__)
@@ -37,15 +35,7 @@ def shard_files(path: StrPath) -> list[Path]:
 
 
 def read_shards(path: StrPath, format: str | None = None) -> Iterator[Conversation]:
-    """As `read` gives them from the shards joined into one file, so that copies in two shards get different ids."""
     sources = list(map(Source, shard_files(path)))
     if len(sources) > 1:
         log.info("Reading %s files", f"{len(sources):,}")
-    format = format_name(format, READ_FORMATS) if format else None
-    if f".{format}" in TABLE_SUFFIXES:
-        for source in sources:
-            source.suffix = f".{format}"
-        format = None
-    # Taken off the list, so that what each has read of its file is freed.
-    conversations = chain.from_iterable(conversations_in(sources.pop(0), format) for _ in range(len(sources)))
-    return (found.identify(position) for position, found in enumerate(conversations))
+    return read_sources(sources, format)

@@ -27,13 +27,14 @@ FORMAT = 1
 FILES = ("parser.json", "parser.safetensors")
 _WORD = re.compile(r"[A-Za-z]+|\d+|[^\W\d_A-Za-z]|\S")
 _WIDTH, _BATCH, _MOST_ACTIONS = 96, 64, 160
-_LEAST_STEPS, _PASSES = 400, 3
+_LEAST_STEPS, _PASSES, _SMALL_CORPUS = 400, 3, 2000
 _CLOSE, _UNKNOWN, _IGNORED = 0, 0, -100
 
 
 class _Vocabulary(msgspec.Struct):
     features: list[str]
     labels: list[str]
+    width: int
     format: int = FORMAT
 
 
@@ -60,13 +61,14 @@ class SemanticParser(nn.Module):
         self._vocabulary = vocabulary
         self._feature_ids = {feature: place for place, feature in enumerate(vocabulary.features, 1)}
         self._label_ids = {label: place for place, label in enumerate(vocabulary.labels, 1)}
-        self.words = nn.Embedding(len(vocabulary.features) + 1, _WIDTH)
-        self.actions = nn.Embedding(len(vocabulary.labels) + 1, _WIDTH)
-        self.encoder = nn.LSTM(_WIDTH, _WIDTH, batch_first=True, bidirectional=True)
-        self.decoder = nn.LSTM(3 * _WIDTH, 2 * _WIDTH, batch_first=True)
-        self.blend = nn.Linear(4 * _WIDTH, 2 * _WIDTH)
-        self.choose = nn.Linear(2 * _WIDTH, len(vocabulary.labels) + 1)
-        self.point = nn.Linear(3 * _WIDTH, 2 * _WIDTH)
+        width = vocabulary.width
+        self.words = nn.Embedding(len(vocabulary.features) + 1, width)
+        self.actions = nn.Embedding(len(vocabulary.labels) + 1, width)
+        self.encoder = nn.LSTM(width, width, batch_first=True, bidirectional=True)
+        self.decoder = nn.LSTM(3 * width, 2 * width, batch_first=True)
+        self.blend = nn.Linear(4 * width, 2 * width)
+        self.choose = nn.Linear(2 * width, len(vocabulary.labels) + 1)
+        self.point = nn.Linear(3 * width, 2 * width)
         nn.init.normal_(self.words.weight, std=0.3)
 
     def _ids(self, text: str) -> list[list[int]]:
@@ -102,10 +104,12 @@ class SemanticParser(nn.Module):
     @classmethod
     def fit(cls, records: Sequence[Labelled], seed: int = 0, passes: int = _PASSES) -> Self:
         counts = Counter(it for record in records for word in _WORD.findall(record.text) for it in _features(word))
+        # In a large corpus, words seen once stand in for the unknown ones.
+        features = [it for it, count in counts.items() if count > 1 or len(records) < _SMALL_CORPUS]
         labels = sorted({node.label for record in records for node in record.tree.walk()})
         with torch.random.fork_rng([]):
             torch.manual_seed(seed)
-            parser = cls(_Vocabulary([it for it, count in counts.items() if count > (len(records) > 2000)], labels))
+            parser = cls(_Vocabulary(features, labels, _WIDTH))
             parser._train(records, random.Random(seed), passes)
         return parser.eval()
 
