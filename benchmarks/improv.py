@@ -1,6 +1,6 @@
 """The quality of Improv's ranker, its ablation, and replies to read.
 
-python -m benchmarks.improv {topical,unseen_topics,self_dialogue,replies} [--tune]
+python -m benchmarks.improv {topical,unseen_topics,daily,self_dialogue,replies} [--tune]
 
 Settings were chosen with --tune, whose conversations and contexts are apart from the reported ones.
 """
@@ -25,7 +25,7 @@ from chinwag.improv.ranker.features import Features
 from chinwag.improv.ranker.model import logits, read_models
 from chinwag.improv.splitting import split
 from chinwag.models.shelf import Shelf
-from chinwag.text import stems
+from chinwag.text import stems, tokens
 
 PART = "tune" if "--tune" in sys.argv else "report"
 shelf = Shelf()
@@ -156,6 +156,15 @@ def unseen_topics():
     files = topical_chat()[0]
     rare = triples_of(c for c in files["rare"] if corpora.in_part(c.id, PART))
     report_hidden("Built from valid_freq, on valid_rare", built("freq", files["freq"]), hidden(rare))
+
+
+def daily():
+    """An index of the same kind of talk, less every dialogue that shares a turn of six words with a context."""
+    records = map(json.loads, corpora.text_of("dailydialog_plusplus/dev.json.gz").splitlines())
+    tested = {tuple(words) for record in records for turn in record["context"] if len(words := tokens(turn)) > 5}
+    dialogues = corpora.read("dailydialog/dialogues_train.txt.gz")
+    apart = [c for c in dialogues if tested.isdisjoint(tuple(tokens(turn.text)) for turn in c.turns)]
+    report_dailydialog(built("daily", apart))
 
 
 def self_dialogues():
