@@ -129,10 +129,12 @@ def test_it_draws_among_the_best_that_agree_with_the_first_response(improviser):
 def test_it_says_nothing_when_nothing_is_good_enough(improviser):
     assert said(improviser, "my flight to Oslo is cancelled", "sure") is None
     assert said(improviser, "my flight to Oslo is cancelled", "sure", always=True)
+    assert said(improviser, "my flight to Oslo is cancelled", "Lufthansa strikes again", always=True)
 
 
 def test_a_toxic_line_in_the_corpus_is_never_said(improviser):
-    assert said(improviser, "how was the exam", "awful", always=True) is None
+    assert any("idiot" in choice.text for choice in next(improviser.ranked("how was the exam", "awful")))
+    assert "idiot" not in said(improviser, "how was the exam", "awful", always=True)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from math import expm1
 from random import Random
 
@@ -101,7 +101,7 @@ class Improviser:
         """
         query, first = ending(query), ending(first)
         with _ENCODERS:
-            for heat in islice(self.ranked(query, first, avoid, candidates), _MOST_HEATS):
+            for heat in islice(self.ranked(query, first, avoid, candidates, always), _MOST_HEATS):
                 good = [choice for choice in heat if always or choice.score >= GOOD_ENOUGH]
                 for choice in _drawn(good, rng):
                     if safety.is_safe(self._shelf, query, choice.text) and not safety.contradicts(
@@ -114,19 +114,34 @@ class Improviser:
         return None
 
     def ranked(
-        self, query: str, first: str, avoid: Collection[str] = (), candidates: Sequence[str] | None = None
+        self,
+        query: str,
+        first: str,
+        avoid: Collection[str] = (),
+        candidates: Sequence[str] | None = None,
+        always: bool = False,
     ) -> Iterator[list[Choice]]:
         """Scored candidates, a few at a time, the most promising first. They have had no safety checks."""
         heats: Iterable[list[Triple]]
         if candidates is None:
-            found = self.index.triples(self.index.continuations(query, first, RETRIEVED))
-            rows = [row for row in found if shortlist.may_follow(self._features, first, row)]
-            heats = shortlist.heats(_new(shortlist.by_promise(self._features, query, first, rows), query, first, avoid))
+            heats = chain.from_iterable(
+                shortlist.heats(_new(shortlist.by_promise(self._features, query, first, rows), query, first, avoid))
+                for rows in self._retrieved(query, first, always)
+            )
         else:
             heats = [list(_new([Triple("", "", text.strip()) for text in candidates], query, first, avoid))]
         for heat in heats:
             scores = self.score(query, first, [row.second for row in heat])
             yield [self._in_context(query, first, row, score) for row, score in zip(heat, scores, strict=True)]
+
+    def _retrieved(self, query: str, first: str, always: bool) -> Iterator[list[Triple]]:
+        """The rows that carry over to this first response, then, if something must be said, any that do not clash."""
+        found = self.index.triples(self.index.continuations(query, first, RETRIEVED))
+        fitting = [row for row in found if shortlist.may_follow(self._features, first, row)]
+        yield fitting
+        if always:
+            found = self.index.triples(self.index.continuations(query, first, RETRIEVED, any_row=True))
+            yield [row for row in found if row not in fitting and not shortlist.opposes(first, row)]
 
     def _in_context(self, query: str, first: str, row: Triple, score: float) -> Choice:
         """The ranker sees the words alone. For a retrieved row, it is also known where they were said."""

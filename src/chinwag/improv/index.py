@@ -173,14 +173,17 @@ class Index:
         spans = zip(self._ends[ids].tolist(), self._ends[ids + 1].tolist(), strict=True)
         return [Triple._make(self._texts[start : end - 1].decode().split("\t")) for start, end in spans]
 
-    def continuations(self, query: str, first: str, most: int) -> Ids:
-        """The rows with a first response like this one and most in common with the query, best first."""
+    def continuations(self, query: str, first: str, most: int, any_row: bool = False) -> Ids:
+        """The rows with a first response like this one and most in common with the query, best first.
+
+        With `any_row`, rows that have nothing in common make up the number.
+        """
         key, hashed = key_of(first)
         start, end = self._entries.searchsorted(np.array([hashed, hashed + 1], np.uint64))
         near = self._near(key) if end - start < _COMMON else {}
         # What followed another first response may fit too, if its query was like this one.
         spans = [(_NO_KEY + 1, _LAST_KEY, 1.0)] + [(h, h, weight) for h, weight in (near | {hashed: 1.0}).items()]
-        return self._search(query, spans, most, any_row=False)
+        return self._search(query, spans, most, any_row)
 
     def replies(self, query: str, most: int) -> Ids:
         """The rows of any kind that have most in common with the query."""
@@ -195,10 +198,7 @@ class Index:
         return {int(hashed or 0): score / hits[0][0] / 2 for hashed, (score, _) in zip(hashes, hits, strict=True)}
 
     def _search(self, query: str, spans: list[tuple[int, int, float]], most: int, any_row: bool) -> Ids:
-        """`spans` are ranges of keys with their weights. The first is the widest, and says how rare a word is.
-
-        Unless `any_row`, a row must share a word or be in one of the other spans.
-        """
+        """`spans` are ranges of keys with their weights. The first is the widest, and says how rare a word is."""
         words = np.array([_ANY_WORD, *set(_query_terms(query, _WORDS_SOUGHT))], np.uint64)[:, None] << _KEY_BITS
         lowest, highest, weights = zip(*spans, strict=True)
         starts = self._entries.searchsorted(words | np.array(lowest, np.uint64))

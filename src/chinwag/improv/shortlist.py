@@ -32,6 +32,10 @@ def may_follow(features: Features, first: str, row: Triple) -> bool:
     return features.likeness(first, row.first) > 0.3 or strays(features, first, row.first) <= 0.3
 
 
+def opposes(first: str, row: Triple) -> bool:
+    return {stance(first), stance(row.first)} == {"yes", "no"}
+
+
 def strays(features: Features, context: str, text: str) -> float:
     """How rare the rarest word is that `text` brings in, stock words aside."""
     return max(features.vocabulary.rarities(wording(text).stems - wording(context).stems - _STOCK), default=0)
