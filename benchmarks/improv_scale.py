@@ -116,7 +116,11 @@ def timed(label, call, triples):
 
 
 def latency(count, name):
-    """Each kind of call gets queries that no model has seen. Searches run twice, to be timed with warm pages."""
+    """Each kind of call gets queries that no model has seen. The index is read first, so that the disk is not timed."""
+    for path in (FOLDER / name).glob("*.u*"):
+        with path.open("rb") as file:
+            while file.read(2**24):
+                pass
     improviser, dice = Improviser(FOLDER / name), random.Random(0)
     warming, ranked, checked = (real()[1][start::3] for start in range(3))
     improviser.load_models()
