@@ -27,9 +27,16 @@ from chinwag.private.recipe import Settings, noise_for
 BATCH = 256
 
 
-def chinwag_step(network, records, words):
-    noise = Noise(1, 100, 1.0, {}, 0)
-    mechanism.trainer([[it] for it in records], network, "utterances", Settings(3), noise, words).step(50, 100)
+def chinwag_stepper(network, words):
+    """One trainer for all the steps, as in a run."""
+    units = []
+    trainer = mechanism.trainer(units, network, "utterances", Settings(3), Noise(1, 100, 1.0, {}, 0), words)
+
+    def step(records):
+        units[:] = [[record] for record in records]
+        trainer.step(50, 100)
+
+    return step
 
 
 def opacus_step(network, records, mode, size, by_length=True):
@@ -68,25 +75,25 @@ def opacus_step(network, records, mode, size, by_length=True):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     rounds = parser.parse_args().rounds
     warnings.simplefilter("ignore")
     records = read_openly(sorted(FOLDER.glob("topv2/*_eval.tsv*")))
     ours, theirs = (Network(locate(DEFAULT_MODEL), choose_device("auto")) for _ in range(2))
     noise = noise_for(Settings(3), len(records), ours.device)
     words = mechanism.count_words([[it] for it in records], ours, "utterances", Settings(3), noise)
-    steps = {"Chinwag": partial(chinwag_step, ours, words=words)}
+    steps = {"Chinwag": chinwag_stepper(ours, words)}
     steps |= {f"Opacus, hooks, sorted, {n}": partial(opacus_step, theirs, mode="hooks", size=n) for n in (16, 32, 64)}
     steps["Opacus, ghost, sorted, 32"] = partial(opacus_step, theirs, mode="ghost", size=32)
     steps["Opacus, hooks, unsorted, 32"] = partial(opacus_step, theirs, mode="hooks", size=32, by_length=False)
     rates = {name: [] for name in steps}
     for step in list(steps.values())[:2]:
-        step(records[:16])
+        step(records[:BATCH])
     for number in range(rounds):
         batch = random.Random(number).sample(records, BATCH)
         for name, step in steps.items():
-            # Those far behind are timed once.
-            if not number or rates[name][0] > 0.85 * max(it[0] for it in list(rates.values())[1:]):
+            # The first round finds Opacus's best tuning.
+            if not number or name in ("Chinwag", max(list(rates)[1:], key=lambda it: rates[it][0])):
                 start = time.perf_counter()
                 step(batch)
                 rates[name].append(BATCH / (time.perf_counter() - start))

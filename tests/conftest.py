@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -20,11 +21,18 @@ NO_MODELS = "rules,seeded,duplicates"
 
 needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="the public corpora are not beside the checkout")
 
+# Two engines that each take every core slow each other badly, so the workers divide the cores.
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) % workers :: workers] or cores)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CHINWAG_CACHE", str(tmp_path_factory.mktemp("cache")))
+        # The workers share it, so that each model is converted once.
+        patch.setenv("CHINWAG_CACHE", str((base.parent if worker else base) / "cache"))
         for variable in ("OPENAI_API_KEY", "CHINWAG_API_KEY"):
             patch.delenv(variable, raising=False)
         yield

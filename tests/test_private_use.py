@@ -131,7 +131,8 @@ def test_what_was_stored_at_format_1_still_opens(monkeypatch):
     stored = shutil.copytree(Path(__file__).parent / "stored" / "private-v1", "stored")
     monkeypatch.chdir(stored)
     monkeypatch.setenv("CHINWAG_LEDGER", "ledger.sqlite")
-    assert list(map(str, chinwag.private.budget())) == ["logs: ε = 8, δ = 1e-06 over 1 run (unit: record), of a cap of 9"]
+    [account] = chinwag.private.budget()
+    assert str(account) == "logs: ε = 8, δ = 1e-06 over 1 run (unit: record), of a cap of 9"
     assert chinwag.private.SemanticParser.load("parser")("hop") == "HOP"
     result = chinwag.private.sample("synthesiser", 10, top_k=1)
     assert "logs: ε = 8" in result.statement

@@ -192,3 +192,14 @@ def test_the_filter_rejects_sure_findings_only():
     assert (right, doubtful, plain) == (None, None, None)
     assert (wrong.filter, wrong.reason) == ("slot-accuracy", 'wrong familyFriendly[yes → no]: "adults only"')
     assert "malformed meaning" in malformed.reason
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_work_that_is_shared_between_processes_keeps_its_order():
+    program = (
+        "import os; os.sched_getaffinity = lambda _: {0, 1}\n"
+        "from chinwag.slots.sharing import shared_map\n"
+        "done = shared_map(lambda n: (n, os.getpid()), range(10_000))\n"
+        "print([n for n, _ in done] == list(range(10_000)), len({pid for _, pid in done}))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True 2\n"

@@ -2,19 +2,14 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from chinwag.formats.reading import is_json
 from chinwag.formats.source import Source
-from chinwag.formats.tables import TABLE_SUFFIXES, IsHeader, column_key, table_rows
+from chinwag.formats.tables import IsHeader, column_key, table_rows
 from chinwag.records import Json
 
 Aliases = Mapping[str, Sequence[str]]
 """For each column, its names in order of preference."""
 Rows = Iterator[tuple[str, Json]]
-
-
-def is_json(source: Source) -> bool:
-    if source.suffix in (".json", ".jsonl", ".ndjson"):
-        return True
-    return source.suffix not in TABLE_SUFFIXES and "".join(source.head[:99].split()).startswith(('{"', '[{"'))
 
 
 def any_rows(source: Source, is_header: IsHeader, wanted: str) -> Rows:

@@ -7,8 +7,8 @@ from itertools import groupby
 from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.formats import forums
-from chinwag.formats.columns import Rows, any_rows, cell_text, find_columns, has_columns, is_json
-from chinwag.formats.reading import READ_FORMATS, format_name, holds_conversations, read
+from chinwag.formats.columns import Rows, any_rows, cell_text, find_columns, has_columns
+from chinwag.formats.reading import READ_FORMATS, format_name, holds_conversations, is_json, read
 from chinwag.formats.source import Source
 from chinwag.formats.tables import TABLE_SUFFIXES
 from chinwag.formats.transcript import split_line

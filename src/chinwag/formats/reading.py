@@ -61,7 +61,7 @@ def read_sources(sources: list[Source], format: str | None) -> Iterator[Conversa
 
 def holds_conversations(source: Source) -> bool:
     """Whether a file is plainly a corpus. A transcript is not: a list of seeds may have colons too."""
-    if not _is_table(source) and not _is_json(source):
+    if not _is_table(source) and not is_json(source):
         return text_format(source.head) != "transcript"
     try:
         first = next(_records(source), None)
@@ -71,7 +71,7 @@ def holds_conversations(source: Source) -> bool:
 
 
 def conversations_in(source: Source, format: str | None) -> Iterator[Conversation]:
-    if format is None and not _is_table(source) and not _is_json(source):
+    if format is None and not _is_table(source) and not is_json(source):
         if not source.head:
             return
         format = text_format(source.head)
@@ -101,10 +101,10 @@ def conversations_in(source: Source, format: str | None) -> Iterator[Conversatio
             yield conversation
 
 
-def _is_json(source: Source) -> bool:
+def is_json(source: Source) -> bool:
     if source.suffix in JSON_SUFFIXES:
         return True
-    return source.suffix not in TABLE_SUFFIXES and "".join(source.head[:99].split()).startswith(("{", "[{"))
+    return source.suffix not in TABLE_SUFFIXES and "".join(source.head[:99].split()).startswith(('{"', '[{"'))
 
 
 def _is_table(source: Source) -> bool:
