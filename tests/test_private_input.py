@@ -101,6 +101,12 @@ def test_each_json_record_goes_by_its_own_ids():
     assert [kind for kind, _ in units("a.json", "user")] == ["user"]
 
 
+def test_one_person_is_one_unit_however_the_id_is_given():
+    rows = [{"user": {"id": 7, "seen": n}} for n in range(2)] + [{"user_id": None, "metadata": {"user_id": "7"}}]
+    Path("a.jsonl").write_text("\n".join(json.dumps(row | {"text": "hi"}) for row in rows))
+    assert [(kind, len(unit)) for kind, unit in units("a.jsonl")] == [("user", 3)]
+
+
 def test_written_meanings_read_back_from_a_table():
     chinwag.write([Conversation([Turn("user", text, meaning=meaning)]) for text, meaning in EXAMPLES], "a.csv")
     assert [(record.text, written(*record)) for record in read_openly("a.csv")] == EXAMPLES
@@ -110,12 +116,14 @@ def test_errors_name_the_cause_and_quote_no_row():
     Path("a.csv").write_text("zebrafish,x\nzebrafish,y\n")
     Path("b.csv").write_text("text\nzebrafish\n")
     Path("c.csv").write_text("text,user_id\nzebrafish,1\n")
+    Path("e.json").write_text('[\n{"text": "zebrafish"}\n')
     Path("d.txt").write_text("zebrafish\n")
     for files, options, problem in (
         ("a.csv", {}, "no header row"),
         ("b.csv", {"unit": "user"}, "no user_id column"),
         (["b.csv", "c.csv"], {}, "same ids"),
         (["b.csv", "./b.csv"], {}, "named twice"),
+        ("e.json", {}, "damaged as a whole"),
         ("d.txt", {"format": "transcript"}, "damaged as a whole"),
     ):
         with pytest.raises(InputError, match=problem) as caught:

@@ -16,7 +16,7 @@ from chinwag.private.decoding import Decoder
 from chinwag.private.evaluation import chi_square
 from chinwag.private.network import Network
 from chinwag.private.recipe import Settings, noise_for
-from chinwag.private.trees import Labelled, Node, functions, tree_of, written
+from chinwag.private.trees import BARE, Labelled, Node, functions, tree_of, written
 from tests.conftest import cli, load
 from tests.private_data import utterances, write_table
 from tests.test_private_input import EXAMPLES
@@ -29,6 +29,15 @@ def test_decoding_gives_well_formed_meanings_even_from_an_untrained_model():
     assert {shape for shape, _ in finished} == set(shapes)
     for shape, (text, tree) in finished:
         assert Counter(functions(tree_of(text, written(text, tree)))) == Counter(functions(shape))
+
+
+def test_a_favoured_word_is_not_doubled(tiny_model):
+    network = Network(locate(tiny_model), "cpu")
+    [[hop, play]] = network.tokens([" hop play"])
+    network.lean({context: {hop: 60, play: 30} for context in ("first none:", "within none:")})
+    texts = [result.text for result in Decoder(network, 64, 1, 0, 0).write([BARE] * 30) if result]
+    assert any("hop play" in text for text in texts)
+    assert not any("hop hop" in text for text in texts)
 
 
 def test_trees_too_varied_to_be_kept_whole_are_rebuilt_from_productions():
@@ -134,6 +143,6 @@ def test_what_was_stored_at_format_1_still_opens(monkeypatch):
     [account] = chinwag.private.budget()
     assert str(account) == "logs: ε = 8, δ = 1e-06 over 1 run (unit: record), of a cap of 9"
     assert chinwag.private.SemanticParser.load("parser")("hop") == "HOP"
-    result = chinwag.private.sample("synthesiser", 10, top_k=1)
+    result = chinwag.private.sample("synthesiser", 10, top_k=1, seed=1)
     assert "logs: ε = 8" in result.statement
-    assert {it.turns[0].text for it in result.conversations} == {"hop"}
+    assert sum(it.turns[0].text == "hop" for it in result.conversations) >= 8

@@ -25,6 +25,7 @@ from chinwag.formats.utterances import Fields, Utterance
 log = logging.getLogger(__name__)
 
 _JSON = (".json", ".jsonl", ".ndjson")
+_MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError, csv.Error, msgspec.DecodeError)
 _RELEASES = ("conv_id,utterance_idx,", "user 1 personas,")
 
 _Row = tuple[str, Callable[[], Iterator[Utterance]]]
@@ -56,7 +57,7 @@ class LogFile:
                     yield from [(where, utterance) for utterance in utterances()]
                 except InputError as error:
                     yield where, BadRow(str(error))
-                except (LookupError, TypeError, AttributeError, ValueError, RecursionError, csv.Error) as error:
+                except _MALFORMED as error:
                     yield where, BadRow(f"malformed ({type(error).__name__}: {error})")
         except InputError as error:
             raise DamagedFile(self.path, error) from None
@@ -159,6 +160,10 @@ class LogFile:
                         (f"record {n}", it) for n, it in enumerate(whole if type(whole) is list else [whole], 1)
                     )
                     return
+            if self._source.suffix == ".json" and self._source.head.partition("\n")[0].strip() in ("[", "{", "[{"):
+                # The lines of a broken document are no records. This raises the reason.
+                yield from self._source.json_values()
+                return
             for where, line in self._filled_lines():
                 try:
                     yield where, msgspec.json.decode(line)

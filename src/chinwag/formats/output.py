@@ -49,7 +49,7 @@ class _DraftFile(io.FileIO):
 
 
 @contextmanager
-def _claimed(path: Path, draft: Path) -> Iterator[None]:
+def claimed(path: Path, draft: Path) -> Iterator[None]:
     """A draft has a fixed name, so that the next run clears what a killed one left. One run holds it at a time."""
     lock = FileLock(f"{draft}.lock", blocking=False)
     try:
@@ -91,7 +91,7 @@ class Output:
         name, self.path = self.path.name, self.path.resolve()
         draft = self.path.with_name(f".{self.path.name}.partial")
         with ExitStack() as claim, naming(self.path):
-            claim.enter_context(_claimed(self.path, draft))
+            claim.enter_context(claimed(self.path, draft))
             # A killed run's draft may have taken a read-only mode from the output.
             draft.unlink(missing_ok=True)
             self.file = self._stack.enter_context(io.BufferedWriter(_DraftFile(draft, self.path), 2**16))
@@ -158,7 +158,7 @@ def whole_folder(path: StrPath, names: Collection[str]) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
     check()
-    with naming(folder), _claimed(folder, scratch):
+    with naming(folder), claimed(folder, scratch):
         clear()
         try:
             scratch.mkdir(0o700)

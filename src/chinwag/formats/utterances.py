@@ -104,7 +104,9 @@ class Fields:
                 yield from self.of_row(ids | {"intent": turn.labels.get("intent")} | own)
 
     def _by_role(self, record: object) -> Json:
-        fields = {column_key(name): value for name, value in record.items()} if isinstance(record, dict) else {}
+        pairs = record.items() if isinstance(record, dict) else ()
+        # An empty field must not hide a filled one of the same role.
+        fields = {column_key(name): value for name, value in pairs if value is not None and value != ""}
         nested = fields.get("metadata") or fields.get("meta")
         return (self._ids(nested) if isinstance(nested, dict) else {}) | {
             role: fields[name] for role, name in self.among(fields).items()
@@ -126,6 +128,11 @@ def _utterance(text: object, meaning: str | None, user: object, dialogue: object
 
 def _id(value: object) -> str | None:
     """An id that is spelled in two ways must not make two users."""
+    if isinstance(value, dict | list):
+        # Its other fields may change from record to record.
+        if not isinstance(value, dict) or not isinstance(value.get("id"), str | int):
+            raise InputError("an id must be a string, a number, or an object with an 'id'")
+        value = value["id"]
     return None if value is None else str(value).strip().casefold().removesuffix(".0") or None
 
 

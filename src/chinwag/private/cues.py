@@ -117,6 +117,10 @@ def context_of(cue: Cue, is_fresh: bool) -> str:
     return f"{'first' if is_fresh and cue.before == _START else 'within'} {cue.root}"
 
 
+def unlabelled(context: str) -> str:
+    return f"{'first' if context.startswith('first') else 'within'} {BARE.label}"
+
+
 def contexts(label: str) -> list[str]:
     is_root = Node.of(label).kind in (*NOTATIONS, BARE.kind)
     return [f"{'first' if is_root else 'opening'} {label}", f"within {label}"]

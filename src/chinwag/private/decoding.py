@@ -21,6 +21,7 @@ class _Draft:
     shape: Node
     cues: list[Cue]
     stretches: list[list[int]] = field(default_factory=lambda: [[]])
+    last: int = -1
 
     @property
     def is_done(self) -> bool:
@@ -56,6 +57,7 @@ class Decoder:
         digits = np.array([text.isascii() and text.strip().isdigit() for text in texts])
         banned = [never, never | brackets, never | brackets | mid_word, ~digits]
         self._penalties = torch.from_numpy(np.where(banned, -np.inf, 0).astype(np.float32)).to(network.device)
+        self._words = {token for token, text in enumerate(texts) if text[:1] == " " and text[1:].isalpha()}
         self._vocabulary = network.vocabulary.float()
 
     @torch.inference_mode()
@@ -75,6 +77,7 @@ class Decoder:
             tokens = self._next_tokens(active, states[going])
             for draft, token in zip(active, tokens.tolist(), strict=True):
                 draft.stretches[-1].append(token)
+                draft.last = token
         return [self._finished(draft) if draft.is_done else None for draft in drafts]
 
     def _cues(self, drafts: Sequence[_Draft]) -> Tensor:
@@ -97,6 +100,9 @@ class Decoder:
     def _next_tokens(self, drafts: list[_Draft], states: Tensor) -> Tensor:
         logits = self._network.offsets[self._network.offset_rows((draft.cue, draft.is_fresh) for draft in drafts)]
         logits += self._penalties[[_penalty(draft) for draft in drafts]]
+        # A word's offset still favours it once it has been said, which would give "rain rain".
+        doubled = [(row, draft.last) for row, draft in enumerate(drafts) if draft.last in self._words]
+        logits[[row for row, _ in doubled], [token for _, token in doubled]] = -torch.inf
         logits = logits.addmm_(states, self._vocabulary.T).div_(self._temperature)
         tokens = None
         if self._top_k:

@@ -13,6 +13,7 @@ from chinwag.private.grammar import Edge, Grammar
 from chinwag.private.intake import UNITS, Unit
 from chinwag.private.network import Network, Offsets
 from chinwag.private.noise import discrete_laplace
+from chinwag.private.packing import Script
 from chinwag.private.recipe import LONGEST, Settings, Stage
 from chinwag.private.scripts import script_of
 from chinwag.private.training import Trainer
@@ -62,7 +63,12 @@ def count_words(
     units: Units, network: Network, stage: Stage, settings: Settings, noise: Noise, trees: Grammar | None = None
 ) -> Words:
     seen = as_seen_by(stage, settings)
-    scripts = [[script_of(network, seen(record), LONGEST[stage]) for record in _counted(unit)] for unit in units]
+
+    def script(record: Labelled) -> Script:
+        # With no released labels, all words are counted together.
+        return script_of(network, seen(record) if trees else Labelled(seen(record).text), LONGEST[stage])
+
+    scripts = [list(map(script, _counted(unit))) for unit in units]
     common = wording.common_tokens(scripts, len(network.vocabulary), noise.counts[f"tokens of {stage}"])
     labels = {BARE.label, *(trees.labels() if trees else ())}
     return Words(common, wording.offsets(scripts, network, labels, common, noise.counts[f"wording of {stage}"]))

@@ -12,7 +12,7 @@ from transformers.activations import NewGELUActivation
 from chinwag.errors import InputError
 from chinwag.models.lora import with_adapters
 from chinwag.models.store import Checkpoint
-from chinwag.private.cues import WIDTH, Cue, context_of, what_would_end
+from chinwag.private.cues import WIDTH, Cue, context_of, unlabelled, what_would_end
 
 _RANK, _HIDDEN = 8, 128
 _FREQUENT = 1024
@@ -91,7 +91,9 @@ class Network(nn.Module):
             self.offsets[row, list(tokens)] = torch.tensor(list(tokens.values()), device=self.device)
 
     def offset_rows(self, places: Iterable[tuple[Cue, bool]]) -> Tensor:
-        return torch.tensor([self._contexts.get(context_of(*place), 0) for place in places], device=self.device)
+        contexts = [context_of(*place) for place in places]
+        rows = [self._contexts.get(it) or self._contexts.get(unlabelled(it), 0) for it in contexts]
+        return torch.tensor(rows, device=self.device)
 
     def trained_layers(self) -> dict[str, nn.Linear]:
         return {name: it for name, it in self.named_modules() if isinstance(it, nn.Linear) and it.weight.requires_grad}

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Unpack
 
@@ -11,7 +11,7 @@ import msgspec
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath, check_distinct, is_stream, sibling
-from chinwag.formats.output import whole_folder
+from chinwag.formats.output import claimed, whole_folder
 from chinwag.formats.writing import Writer
 from chinwag.models.devices import choose_device
 from chinwag.models.store import locate
@@ -73,14 +73,15 @@ def synthesize(
     request = fingerprint([repr(settings), list(map(str, paths)), datasets, intake.unit, bool(parser), layout])
     folder = _model_folder(output, save_model, request)
     check_distinct([*paths, *(listed(schema) if schema else ())], [output, statement_file(output), folder])
-    released = _unfinished(folder, request, output, overwrite)
-    for name in datasets if cap is not None else ():
-        ledger.set_cap(name, cap or 0)
-    edges = {edge for record in read_openly(schema) for edge in grammar.edges_of(record.tree)} if schema else None
-    grammar.check_schema(edges or ())
     with ExitStack() as stack:
+        stack.enter_context(claimed(folder, folder.with_name(f".{folder.name}.run")))
+        released = _unfinished(folder, request, output, overwrite)
+        for name in datasets if cap is not None else ():
+            ledger.set_cap(name, cap or 0)
+        edges = {edge for record in read_openly(schema) for edge in grammar.edges_of(record.tree)} if schema else None
+        grammar.check_schema(edges or ())
         # Whatever can fail for other reasons fails before the budget is touched.
-        writer = None if output is None else stack.enter_context(Writer(output))
+        writer = None if output is None else stack.enter_context(closing(Writer(output)))
         if not released:
             ledger.check_room(datasets, epsilon)
         network = Network(locate(model), choose_device(device))
@@ -92,8 +93,10 @@ def synthesize(
         if not released.is_trained:
             _train(list(units.values()), network, released, folder)
         result = deliver(released, folder, network, n, writer, sieve, options)
-    released.is_delivered = True
-    released.save(folder)
+        if writer:
+            writer.publish()
+        released.is_delivered = True
+        released.save(folder)
     return result
 
 
@@ -165,5 +168,7 @@ def _train(units: Sequence[Sequence[Labelled]], network: Network, released: Rele
                 taken = step + 1
                 save_weights(network, folder, stage)
                 log.info("Trained %s of %s steps", taken, released.noise.steps)
+        if not (folder / f"{stage}.safetensors").exists():
+            raise InputError(f"The steps are spent, but {folder} has no weights. Delete it to pay for a new run.")
     released.is_trained = True
     released.save(folder)
