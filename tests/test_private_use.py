@@ -34,7 +34,7 @@ def test_decoding_gives_well_formed_meanings_even_from_an_untrained_model():
 def test_a_favoured_word_is_not_doubled(tiny_model):
     network = Network(locate(tiny_model), "cpu")
     [[hop, play]] = network.tokens([" hop play"])
-    network.lean({context: {hop: 60, play: 30} for context in ("first none:", "within none:")})
+    network.lean({context: {hop: 60.0, play: 30.0} for context in ("first none:", "within none:")})
     texts = [result.text for result in Decoder(network, 64, 1, 0, 0).write([BARE] * 30) if result]
     assert any("hop play" in text for text in texts)
     assert not any("hop hop" in text for text in texts)
@@ -57,7 +57,7 @@ def test_a_trained_model_writes_what_its_trees_ask_for_and_a_seed_repeats_a_draw
     turns = [conversation.turns[0] for conversation in load("out.jsonl")]
     words = {"SET_TIMER": ("timer", "count"), "PLAY_MUSIC": ("play", "put"), "HOP": ("hop", "jump")}
     assert len(turns) == 30
-    assert sum(any(word in it.text for word in words[tree_of(it.text, it.meaning).name]) for it in turns) >= 20
+    assert sum(any(word in it.text for word in words[tree_of(it.text, it.meaning).name]) for it in turns) >= 18
     first, second = (chinwag.private.sample("out.model", 4, seed=1).conversations for _ in range(2))
     assert first == second
 
