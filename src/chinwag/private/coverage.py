@@ -124,4 +124,6 @@ def _grouped(vectors: Vectors, places: NDArray[np.intp], smallest: int) -> list[
 
 def _topic(members: Sequence[Labelled], overall: Counter[str]) -> str:
     own = Counter(word for it in members for word in set(tokens(it.text)) - FUNCTION_WORDS if word.isalpha())
-    return ", ".join(sorted(own, key=lambda word: (-(own[word] ** 2) / overall[word], word))[:4])
+    # A word that one garbled utterance holds is distinctive, and says nothing.
+    shared = [word for word in own if own[word] > max(1, len(members) // 20)] or list(own)
+    return ", ".join(sorted(shared, key=lambda word: (-(own[word] ** 2) / overall[word], word))[:4])
