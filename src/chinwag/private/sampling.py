@@ -24,7 +24,7 @@ from chinwag.private.network import Network
 from chinwag.private.recipe import LONGEST, Stage
 from chinwag.private.released import FILES, Released, load_weights
 from chinwag.private.statement import headline, statement
-from chinwag.private.trees import BARE, Node, from_linearised, is_sound, written
+from chinwag.private.trees import BARE, Node, from_linearised, is_sound, tree_of, written
 from chinwag.records import Conversation, Turn
 
 log = logging.getLogger(__name__)
@@ -103,6 +103,15 @@ def deliver(
     )
 
 
+def _reads_back(text: str, tree: Node) -> bool:
+    """A language model of parses may invent a label that breaks the notation."""
+    try:
+        tree_of(text, written(text, tree))
+    except InputError:
+        return False
+    return True
+
+
 def _records(
     released: Released, folder: Path, network: Network, n: int, sieve: Sieve, decoding: Decoding
 ) -> Iterator[Conversation]:
@@ -115,7 +124,7 @@ def _records(
     def write(stage: Stage, shapes: list[Node]) -> list[tuple[str, Node] | None]:
         load_weights(network, folder, stage)
         network.lean(released.words[stage].offsets)
-        return list(decoders[stage].write(shapes)) if shapes else []
+        return [it if it and _reads_back(*it) else None for it in decoders[stage].write(shapes)] if shapes else []
 
     def draw_shapes(count: int) -> list[Node]:
         if "parses" not in settings.stages:
