@@ -130,7 +130,7 @@ def test_splits_keep_a_seed_on_one_side():
         ("a.txt", "Zoë: Hi\r\n\r\nNA: Yo\r\n".encode("utf-16")),
         ("a.jsonl", '\n{"speaker":"Zoë","text":"Hi"}\r\n\r\n{"speaker":"NA","text":"Yo"}'.encode("utf-8-sig")),
         ("a.csv", 'id, speaker, text\n1, Zoë, "Hi"\n1, NA, Yo\n'.encode()),
-        ("a.txt.gz", gzip.compress("Zoë: Hi\nNA: Yo\n".encode())),
+        ("a.txt.gz", gzip.compress("Zoë: Hi\nNA: Yo\n".encode(), mtime=0)),
     ],
 )
 def test_files_as_people_save_them(name, content):
@@ -157,7 +157,7 @@ def test_interleaved_rows_find_their_conversations():
         ("a.csv", b'speaker,text\nA,"open\nB,next\n', "line 2"),
         ("a.csv", b"who,what\nA,x\n", "no header row"),
         ("a.txt", b"just prose\n", "line 1: expected 'Speaker: text'"),
-        ("a.jsonl.gz", gzip.compress(b'{"turns": []}\n' * 999)[:-20], "cannot be read"),
+        ("a.jsonl.gz", gzip.compress(b'{"turns": []}\n' * 999, mtime=0)[:-20], "cannot be read"),
         ("a.parquet", b"nonsense", "not a readable Parquet"),
         ("a.xlsx", b"nonsense", "not a readable spreadsheet"),
     ],
