@@ -1,7 +1,7 @@
 """Where Chinwag keeps things, and how it protects the user's files."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -15,6 +15,13 @@ def cache_folder(*parts: str) -> Path:
     folder = Path(os.environ.get("CHINWAG_CACHE") or user_cache_path("chinwag")).joinpath(*parts)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def listed(files: StrPath | Sequence[StrPath]) -> list[Path]:
+    paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+    if not paths:
+        raise InputError("Name at least one file.")
+    return paths
 
 
 def sibling(path: StrPath, label: str, suffix: str | None = None) -> Path:
