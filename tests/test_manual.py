@@ -1,5 +1,6 @@
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from typer.main import get_command
 import chinwag
 from chinwag.cli import app, reference
 from tests.conftest import EXAMPLES, NO_MODELS, load
+from tests.scripted import last_of, plays_along
 from tests.server import completion, good
 
 ROOT = Path(__file__).parents[1]
@@ -73,3 +75,52 @@ def test_the_example_filter_runs(capsys):
     chinwag.write(conversations, "corpus.jsonl")
     exec("\n".join(blocks("docs/filters.md", "python")), {"chinwag": chinwag})
     assert capsys.readouterr().out.startswith("2 ")
+
+
+def _files_that_the_examples_name():
+    chats = load(EXAMPLES)[:3]
+    for name in ("corpus.csv", "labelled.jsonl", "support-logs.jsonl", "shards/1.jsonl", "logs/may/1.jsonl.gz"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        chinwag.write(chats, name)
+    Path("policies").mkdir()
+    Path("policies/returns.md").write_text("A helmet can be returned within 30 days.")
+    Path("shop.txt").write_text("You work for a bike shop.")
+    Path("interests.txt").write_text("gardens\nboats\nchess\ncheese\ntrains\n")
+    Path("goals.csv").write_text(blocks("docs/simulate.md", "csv")[0])
+    Path("interview.py").write_text(blocks("docs/methods.md", "python")[0])
+    Path("train.csv").write_text("mr,ref\nname[Cotto],Cotto is a pub by the river.\n")
+
+
+# These train a model, or need a cluster or a public corpus. Their own tests run them.
+_RUN_ELSEWHERE = {"finetune", "supporter", "private", "improv", "--weak-filter", "--ray", "--contexts", "support.toml"}
+_PAGES_RUN = ["README.md", *(f"docs/{name}.md" for name in "generate methods simulate augment cluster models".split())]
+
+
+@pytest.mark.parametrize("page", _PAGES_RUN)
+def test_the_commands_run_in_order(page, scripted):
+    """As written, but on the scripted server, with small counts and without the model filters."""
+
+    def respond(number, body):
+        if last_of(body).startswith("Subject:"):
+            return completion(f"Topic: a bent wheel\nBackground: Customer shows Clerk wheel number {number}.")
+        return (good if re.search("between .+ about", last_of(body)) else plays_along)(number, body)
+
+    scripted.respond = respond
+    _files_that_the_examples_name()
+    for words in commands(page):
+        if _RUN_ELSEWHERE.isdisjoint(words):
+            output = Path(words[words.index("-o") + 1])
+            if words[0] in ("generate", "augment", "personas"):
+                words += ["--base-url", scripted.url, "-n", "10", "--overwrite"]
+            words += ["--filters", "rules"] * (words[0] in ("generate", "augment", "filter"))
+            words += ["--filters", "duplicates"] * (words[0] == "personas") + ["--quick"] * (words[0] == "report")
+            app(words, standalone_mode=False)
+            assert any(file.stat().st_size for file in Path().glob(f"{output.stem}*{output.suffix}")), words
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/generate.md"])
+def test_the_python_examples_run(page, server, monkeypatch, capsys):
+    on_the_server = partial(chinwag.generate, base_url=server.url, filters=NO_MODELS)
+    monkeypatch.setattr(chinwag, "generate", on_the_server, raising=False)
+    exec("\n".join(blocks(page, "python")))
+    assert len(capsys.readouterr().out.splitlines()) == len(server.bodies) > 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from chinwag.generation.attempt import Attempt
-from chinwag.generation.script import literal, turn_pattern
+from chinwag.generation.script import escaped, turn_pattern
 from chinwag.models.request import Message
 from chinwag.records import BACKSTAGE, Turn
 
@@ -54,7 +54,7 @@ class Agent:
         """`note` is a direction that only this agent sees. `words` replaces the pattern that its words are held to."""
         self._notes[len(turns)] = note
         own, other = self.labels or ("", "")
-        pattern = f"{literal(own)}: " * bool(own) + (words or self.usual_words(attempt))
+        pattern = f"{escaped(own)}: " * bool(own) + (words or self.usual_words(attempt))
         request = self.view(turns), pattern, _TOKENS_A_SENTENCE * self.sentences
         if self.seat == "assistant":
             return Turn(self.name, await attempt.ask(*request, self.seat))

@@ -15,6 +15,7 @@ from chinwag.files import StrPath, cache_folder
 from chinwag.formats.output import whole_folder
 from chinwag.formats.reading import read
 from chinwag.formats.transcript import script
+from chinwag.formats.versioned import read_versioned
 from chinwag.generation.materials import Materials, Stock
 from chinwag.generation.recipe import Recipe
 from chinwag.generation.support import completion_prompt, spoken
@@ -40,6 +41,11 @@ class Tuned:
     first_loss: float
     """The mean over the first tenth of the steps."""
     last_loss: float
+
+
+@dataclass
+class _Record:
+    files: list[str]
 
 
 def finetune(
@@ -74,6 +80,7 @@ def finetune(
     checkpoint, device = locate(str(model)), choose_device(device)
     import torch
     import transformers
+    from safetensors import SafetensorError
 
     from chinwag.models.lora import Schedule, train, with_adapters
 
@@ -97,7 +104,7 @@ def finetune(
             (draft / TUNING_RECORD).write_bytes(msgspec.json.encode(record))
     except Timeout:
         raise InputError(f"Another run is writing {folder}.") from None
-    except OSError as error:
+    except (OSError, SafetensorError) as error:
         raise RunStopped(f"Could not write: {error}. Run the same command to go on.") from error
     saved.unlink(missing_ok=True)
     tenth, shortened = max(1, len(losses) // 10), sum(was_cut for _, was_cut in encoded)
@@ -110,7 +117,7 @@ def _earlier_files(folder: Path, overwrite: bool) -> list[str]:
         return []
     if not overwrite:
         raise InputError(f"{folder} already holds a tuned model. Name another folder, or add --overwrite.")
-    return [TUNING_RECORD, *msgspec.json.decode((folder / TUNING_RECORD).read_bytes())["files"]]
+    return [TUNING_RECORD, *read_versioned(folder / TUNING_RECORD, _Record, TUNING_FORMAT, "a tuned model").files]
 
 
 def _example(tokenizer: Any, turns: list[Turn], room: int) -> "tuple[Example, bool] | None":

@@ -120,5 +120,5 @@ def turn_range(recipe: Recipe, least: int, most: int) -> range:
     return range(min(start, recipe.max_turns or start), min(aim, recipe.max_turns or aim) + 1)
 
 
-def listed(names: Sequence[str]) -> str:
+def in_prose(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

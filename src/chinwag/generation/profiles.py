@@ -15,7 +15,7 @@ from chinwag.generation.attempt import Attempt, Rejected
 from chinwag.generation.checks import clashes, is_about
 from chinwag.generation.materials import Stock, built_in, foreign_language, given_seeds
 from chinwag.generation.recipe import Recipe
-from chinwag.generation.script import literal
+from chinwag.generation.script import escaped
 from chinwag.records import Json
 from chinwag.text import tokens
 
@@ -109,7 +109,7 @@ def _categories(attempt: Attempt) -> Iterator[list[Category]]:
 
 
 async def _pool(category: Category, attempt: Attempt) -> list[Attribute]:
-    line = rf"[^\n :()\[\]][^\n:()\[\]]*[.!] \({literal(category.key)}: [^\n:()\[\]]+\)"
+    line = rf"[^\n :()\[\]][^\n:()\[\]]*[.!] \({escaped(category.key)}: [^\n:()\[\]]+\)"
     pattern = "\n".join(rf"{number}\. {line}" for number in range(1, PROFILE_SIZE + 1))
     prompt = attempt.few_shot("sentences", built_in("profiles")["examples"], category=category.path, key=category.key)
     for _ in range(_TRIES):

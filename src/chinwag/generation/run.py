@@ -201,7 +201,7 @@ class Run:
     async def finish(self) -> Generated:
         recipe, tally = self.recipe, self._tally
         rejects_path = rejects_file(recipe.output, recipe.rejects)
-        named = [recipe.seeds, recipe.examples, recipe.test_set, recipe.topics, recipe.validation]
+        named = [recipe.seeds, recipe.examples, recipe.test_set, recipe.topics, recipe.validation, recipe.system]
         inputs = [*(path for path in named if isinstance(path, str)), *(recipe.contexts or [])]
         shards = shard_files(str(recipe.seeds)) if self._method.one_pass else []
         check_distinct(

@@ -23,7 +23,7 @@ class Unparsable(Exception):
     """The reply is not a script."""
 
 
-def literal(text: str) -> str:
+def escaped(text: str) -> str:
     """Not `re.escape`, whose escaped spaces the engines refuse."""
     return re.sub(r"([\\.^$|?*+()\[\]{}])", r"\\\1", text)
 
@@ -31,7 +31,7 @@ def literal(text: str) -> str:
 @lru_cache(256)
 def turn_pattern(label: str, sentences: int, full_stop: bool = True) -> str:
     """One line of at most so many sentences, after its label if it has one."""
-    opening = f"{literal(label)}: " if label else ""
+    opening = f"{escaped(label)}: " if label else ""
     if not full_stop:
         return opening + _WORDS
     # Kept plain: with alternatives that start alike, OpenVINO's matcher costs ten times the model's own work.
@@ -58,7 +58,7 @@ def parse_turn(text: str, own: Collection[str] = (), others: Collection[str] = (
 @lru_cache(64)
 def script_pattern(speakers: tuple[str, ...], least: int, most: int, full_stop: bool) -> str:
     """The first speaker opens, nobody speaks twice running, and the last turn is not a question."""
-    lines = {name: f"{literal(name)}: {_WORDS}" for name in speakers}
+    lines = {name: f"{escaped(name)}: {_WORDS}" for name in speakers}
     ending = _FULL_STOP if full_stop else ""
     # With two speakers the order is fixed. With more, it is fixed until all have spoken.
     fixed = least if len(speakers) == 2 else min(least, len(speakers))

@@ -6,7 +6,7 @@ import re
 from chinwag.errors import InputError
 from chinwag.formats.seeds import TOPICS, checked_seed, read_seeds, speaker_names
 from chinwag.generation.attempt import Attempt, Rejected
-from chinwag.generation.materials import DATA, built_in, given_seeds, listed
+from chinwag.generation.materials import DATA, built_in, given_seeds, in_prose
 from chinwag.generation.recipe import Recipe
 from chinwag.models.request import Message, shown
 from chinwag.records import Json
@@ -55,10 +55,10 @@ async def invent_subtopic(attempt: Attempt, cast: list[str]) -> Json:
     materials, subject = attempt.materials, attempt.seed["topic"]
     pairs = []
     for example in built_in("subtopics")["examples"]:
-        question = materials.render("subtopic", example | {"speakers": listed(cast)})
+        question = materials.render("subtopic", example | {"speakers": in_prose(cast)})
         pairs.append((question, f"Topic: {example['topic']}\nBackground: {_recast(example['background'], cast)}"))
     messages = shown(materials.render("subtopic_system", {}), pairs)
-    values = {"subject": subject, "angle": next_angle(attempt), "speakers": listed(cast)}
+    values = {"subject": subject, "angle": next_angle(attempt), "speakers": in_prose(cast)}
     messages.append(Message("user", materials.render("subtopic", values)))
     reply = await attempt.ask(messages, pattern=r"Topic: [^\n]+\nBackground: [^\n]+\.")
     if not (match := _ANSWER.search(reply)):

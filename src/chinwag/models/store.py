@@ -1,6 +1,7 @@
 """Finding a model's files, and caching what is converted from them."""
 
 import logging
+import re
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from chinwag.errors import InputError
+from chinwag.errors import InputError, RunStopped
 from chinwag.files import cache_folder
 from chinwag.records import fingerprint
 
@@ -21,6 +22,8 @@ CACHE_FORMAT = 1
 TUNING_RECORD = "chinwag-tuning.json"
 # No pickles and no code: weights load from safetensors or GGUF alone.
 _HUB_FILES = ["*.json", "model*.safetensors", "*.txt", "*.jinja", "*.model"]
+# A full disk, as Python, Rust and OpenVINO's C++ report it.
+_NO_ROOM = re.compile("No space left|quota exceeded|File too large|iostream error")
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,9 @@ def _version_of(files: list[Path]) -> str:
 def _download(name: str) -> Path:
     # Once whole, a model stays as it is: an update on the hub must not orphan a run's journal.
     receipt = cache_folder("downloads") / fingerprint(name)
-    if receipt.exists() and (folder := Path(receipt.read_text("utf-8"))).joinpath("config.json").exists():
-        return folder
+    # A full disk leaves an empty receipt.
+    if receipt.exists() and (known := receipt.read_text("utf-8")) and Path(known, "config.json").exists():
+        return Path(known)
     from huggingface_hub import snapshot_download
 
     log.info("Downloading %s", name)
@@ -87,6 +91,11 @@ def converted(checkpoint: Checkpoint, kind: str, convert: Callable[[Path], None]
             try:
                 convert(partial)
                 partial.rename(folder)
+            except Exception as error:
+                if not _NO_ROOM.search(str(error)):
+                    raise
+                advice = "Free some, or set CHINWAG_CACHE to another folder, and run the same command."
+                raise RunStopped(f"No room to convert {checkpoint.name} in {folder.parent}. {advice}") from error
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
     return folder

@@ -12,7 +12,7 @@ from chinwag.generation.materials import (
     Stock,
     examples_of,
     foreign_language,
-    listed,
+    in_prose,
     turn_range,
 )
 from chinwag.generation.method import Method
@@ -54,7 +54,7 @@ def _in_order_of_mention(cast: list[str], background: str) -> list[str]:
 
 def _describe(materials: Materials, seed: Json, speakers: list[str], language: str = "") -> str:
     card = {key: "; ".join(map(str, seed[key])) for key in _BLANK_CARD if isinstance(seed.get(key), list)}
-    known = {"speakers": listed(speakers), "language": language}
+    known = {"speakers": in_prose(speakers), "language": language}
     return materials.render("conversation", _BLANK_CARD | seed | card | known)
 
 
