@@ -1,6 +1,7 @@
 import json
 from collections import Counter
-from itertools import islice
+from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,8 @@ import pytest
 from chinwag import InputError, Turn
 from chinwag.formats.documents import read_documents
 from chinwag.generation.quotas import apportioned, crossed
-from tests.conftest import NO_MODELS, cli, load, rejections, talk
+from chinwag.models.request import ModelCard
+from tests.conftest import NO_MODELS, cli, load, rejections, said, talk
 from tests.scripted import answer, last_of, plays_along, sentence, system_of
 from tests.server import Server, completion
 
@@ -200,3 +202,33 @@ def test_the_grounding_filters_tell_a_retelling_from_an_invention():
     chats[0].turns.insert(0, Turn("system", "Be brief."))
     found = rejections(chats, filters="grounding", documents="notes.md")
     assert [text for text, verdict in zip(GROUNDED + INVENTED, found, strict=True) if verdict] == INVENTED
+
+
+def test_an_unsupported_turn_is_drawn_again_and_its_conversation_kept(generate, server):
+    answers = cycle(["We offer free home delivery and a lifetime warranty.", "Helmets cannot be returned."])
+    server.respond = lambda number, body: plays_along(number, body) if is_user(body) else completion(next(answers))
+    Path("notes.md").write_text(NOTES)
+    result = generate(
+        "simulate", n=1, seeds=["helmets"], documents="notes.md", filters="grounding", max_turns=2, max_attempts=1
+    )
+    assert (result.attempts, load("out.jsonl")[0].turns[-1].text) == (1, "Helmets cannot be returned.")
+
+
+@pytest.mark.parametrize(
+    ("question", "drawn", "kept"),
+    [
+        ("How much is a basic service?", "It is $45 for a basic service.", "It is $45 for a basic service."),
+        ("How much is a basic service?", "A basic service costs $45. Helmets cost $45.", "A basic service costs $45."),
+        ("When is the shop open?", "The shop is open 30 days.", NOTES.splitlines()[-1]),
+        ("Who won the cup final?", "Helmets won it in 30 days.", "I'm sorry, I don't have that information."),
+    ],
+    ids=["entailed", "cut", "quoted", "unknown"],
+)
+def test_a_small_model_is_held_to_its_documents(generate, server, monkeypatch, question, drawn, kept):
+    server.respond = lambda number, body: completion(question if is_user(body) else drawn)
+    monkeypatch.setattr("chinwag.models.endpoint.ModelCard", partial(ModelCard, is_free=True))
+    Path("notes.md").write_text(NOTES)
+    generate("simulate", n=1, seeds=["prices"], documents="notes.md", filters="grounding", max_turns=2, max_attempts=1)
+    assert said(load("out.jsonl")[0])[-1] == ("assistant", kept)
+    assert ("note alone" in last_of(server.bodies[-1])) == ("cup" not in question)
+    assert "note alone" not in Path("out.jsonl").read_text()

@@ -28,7 +28,7 @@ class RunStopped(ChinwagError):
 _EXTRAS = {
     "engine": ("openvino_genai", "transformers"),
     "learn": ("sklearn", "tomli_w"),
-    "local": ("openvino_genai", "transformers", "torch", "dp_accounting"),
+    "local": ("openvino_genai", "transformers", "torch", "dp_accounting", "tantivy"),
     "ray": ("ray",),
 }
 

@@ -25,7 +25,8 @@ _LIST_NUMBER = re.compile(r"(?m)^[ *#-]*(?:step )?\d{1,2}[.):](?!\d)(?=\W*\w)", 
 _NO_CLAIM = re.compile(
     r"\?\W*$|\b(?:sorry to|sorry (?:about|for)|apolog|thank|welcome[.!]|glad|happy to|hope|understand"
     r"|let (?:me|us) know|have an? \w+ (?:day|time|one|trip|ride|weekend)|enjoy|anything else"
-    r"|any (?:other|more|further) |feel free|good luck"
+    r"|any (?:other|more|further) |feel free|good luck|^happy \w+(?: \w+)?!"
+    r"|(?:unable|not able|(?:not|n't) have the ability) to (?:assist|help|answer|access|check|look)"
     r"|(?:please|could you) (?:tell|give|send me|provide|share)|(?:not|n't) (?:sure|know|certain|say|mention|specif)"
     r"|(?:no|n't have|not have) (?:\w+ ){0,2}(?:information|details))",
     re.IGNORECASE,
@@ -90,23 +91,30 @@ class Unsupported:
     def _finding(self, sample: Sample) -> Finding | None:
         for index, told in _answers(sample):
             for sentence in sentences(sample.texts[index]):
-                content = set(stems(sentence)) - _STOCK_STEMS
-                if not content or _NO_CLAIM.search(sentence.replace("’", "'")):
-                    continue
-                if problem := self._problem(sentence, content, told):
+                if not self.is_borne_out(sentence) and (problem := self._problem(sentence, told)):
                     return sample.finding(f"the documents {problem} {quoted(sentence, 90)}", index)
         return None
 
-    def _problem(self, sentence: str, content: set[str], told: list[str]) -> str | None:
+    def is_borne_out(self, sentence: str) -> bool:
+        """Whether it states nothing, quotes a passage or follows from one. The filter lets some others pass too."""
         from chinwag.models.encoders import inference
 
-        closest = [self._passages[place] for place in self._index.best(sentence, _PASSAGES_COMPARED)]
-        if any(" ".join(tokens(sentence)) in " ".join(tokens(passage)) for passage in closest):
-            return None
-        pairs = [(passage, _LEAD_IN.sub("", sentence)) for passage in closest]
-        if inference(self._shelf["nli"], pairs, "entailment").max() >= self._threshold:
-            return None
-        if inference(self._shelf["nli"], pairs[:1], "contradiction")[0] >= _CONTRADICTED:
+        if set(stems(sentence)) <= _STOCK_STEMS or _NO_CLAIM.search(sentence.replace("’", "'")):
+            return True
+        pairs = self._pairs(sentence)
+        if any(" ".join(tokens(sentence)) in " ".join(tokens(passage)) for passage, _ in pairs):
+            return True
+        return bool(inference(self._shelf["nli"], pairs, "entailment").max() >= self._threshold)
+
+    def _pairs(self, sentence: str) -> list[tuple[str, str]]:
+        closest = self._index.best(sentence, _PASSAGES_COMPARED)
+        return [(self._passages[place], _LEAD_IN.sub("", sentence)) for place in closest]
+
+    def _problem(self, sentence: str, told: list[str]) -> str | None:
+        from chinwag.models.encoders import inference
+
+        content = set(stems(sentence)) - _STOCK_STEMS
+        if inference(self._shelf["nli"], self._pairs(sentence)[:1], "contradiction")[0] >= _CONTRADICTED:
             return "contradict"
         # The words must be in the passages that it is about. Those of the user's question prove nothing.
         is_confirmation = sentence.startswith("Yes")

@@ -66,15 +66,15 @@ class Sieve:
             if (name := name_of(function)) in NAMES or name in self._rules:
                 raise InputError(f"There is already a filter called '{name}'. Give the function another name.")
             self._rules[name] = custom.as_rule(function)
-        self._model_checks = {}
+        self.model_checks = {}
         for name in filter(chosen.__contains__, MODEL_FILTERS):
             require_extra("local", f"The {name} filter")
             entry = MODEL_FILTERS[name]
-            self._model_checks[name] = entry.build(context, settings.thresholds.get(name, entry.threshold))
+            self.model_checks[name] = entry.build(context, settings.thresholds.get(name, entry.threshold))
         self._rule_stages = in_stages({name: partial(_each, rule) for name, rule in self._rules.items()}, PORTABLE)
-        self._model_stages = in_stages(self._model_checks, PORTABLE)
+        self._model_stages = in_stages(self.model_checks, PORTABLE)
         self.has_judge = JUDGE in chosen
-        self.names = [*self._rules, *self._model_checks, *([JUDGE] if self.has_judge else [])]
+        self.names = [*self._rules, *self.model_checks, *([JUDGE] if self.has_judge else [])]
         self._rubric = text_or_file(settings.rubric or DEFAULT_RUBRIC)
         self.identity = fingerprint([self.names, self._rubric, list(map(source_of, functions))])
         self._judge: Judge | None = None
@@ -87,7 +87,7 @@ class Sieve:
         """Filter on the cluster that the settings name, if any. A model that generates shares its workers."""
         settings = self._settings
         needs_engine = not settings.base_url and (also_generates or (self.has_judge and not settings.judge_url))
-        has_models = needs_engine or not PORTABLE.isdisjoint(self._model_checks)
+        has_models = needs_engine or not PORTABLE.isdisjoint(self.model_checks)
         with crew_at(settings.ray, has_models=has_models, device=settings.device) as self._crew:
             yield self._crew
 
@@ -111,7 +111,7 @@ class Sieve:
         samples = [Sample(conversation) for conversation in conversations if not conversation.rejected]
         for stage in self._rule_stages:
             samples = await stage.sift(samples, self._crew)
-        if self._model_checks:
+        if self.model_checks:
             english = [s for s in samples if self._settings.multilingual or not is_foreign_to_english(s.text)]
             self._foreign += len(samples) - len(english)
             for stage in self._model_stages:
@@ -127,7 +127,7 @@ class Sieve:
         if self._lacks_models:
             notes.append('Toxicity and consistency were not checked. They need local models: pip install ".[local]"')
         if self._foreign:
-            names = ", ".join(self._model_checks)
+            names = ", ".join(self.model_checks)
             notes.append(f"Not in English, so not judged by the English-only models ({names}): {self._foreign:,}.")
         return notes
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Hashable, Iterable, Sequence
 from functools import cached_property
 from random import Random
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from chinwag.filters.repetition import echoes
 from chinwag.generation.materials import foreign_language
@@ -14,7 +14,7 @@ from chinwag.generation.script import Unparsable, parse_script, parse_turn, scri
 from chinwag.generation.workshop import Seat, Workshop
 from chinwag.languages import language_code
 from chinwag.models.request import Message, Reply, Request, Spoiled, shown
-from chinwag.records import Conversation, Json, Rejection, Turn, fingerprint
+from chinwag.records import BACKSTAGE, Conversation, Json, Rejection, Turn, fingerprint
 
 T = TypeVar("T")
 Prompt = str | Sequence[Message]
@@ -39,6 +39,12 @@ class Rejected(Exception):
     def __init__(self, filter: str, reason: str, turns: Sequence[Turn] = (), **evidence: Any) -> None:
         self.rejection = Rejection(filter, reason, evidence)
         self.turns = list(turns)
+
+    @classmethod
+    def by(cls, fault: Rejection, turns: Sequence[Turn]) -> Self:
+        rejected = cls(fault.filter, fault.reason, turns)
+        rejected.rejection = fault
+        return rejected
 
 
 class Attempt:
@@ -143,7 +149,8 @@ class Attempt:
                     failure.turns = failure.turns or turns
                     raise
             else:
-                if not (turn and echoes(turn.text, [earlier.text for earlier in turns])):
+                # To quote one's documents is no echo.
+                if not (turn and echoes(turn.text, [it.text for it in turns if it.speaker not in BACKSTAGE])):
                     break
         return turn
 
@@ -158,11 +165,8 @@ class Attempt:
 
     def early_fault(self, turns: list[Turn]) -> Rejected | None:
         """What is already sure to get these turns rejected."""
-        if not (fault := self.workshop.sieve.early_fault(Conversation(turns, "", self.seed, self.record.meta))):
-            return None
-        rejected = Rejected(fault.filter, fault.reason, turns)
-        rejected.rejection = fault
-        return rejected
+        fault = self.workshop.sieve.early_fault(Conversation(turns, "", self.seed, self.record.meta))
+        return Rejected.by(fault, turns) if fault else None
 
     async def _reply(
         self, prompt: Prompt, pattern: str | None, tokens: int, seat: Seat, spoiled: Spoiled | None = None

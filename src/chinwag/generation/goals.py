@@ -8,7 +8,7 @@ from chinwag.errors import InputError
 from chinwag.formats.personas import profiles_in, seed_with_personas
 from chinwag.formats.seeds import SeedKind, take
 from chinwag.generation.attempt import Attempt
-from chinwag.generation.materials import Stock, built_in
+from chinwag.generation.materials import Stock, built_in, foreign_language
 from chinwag.generation.quotas import apportioned, crossed
 from chinwag.generation.recipe import Recipe
 from chinwag.generation.script import turn_pattern
@@ -67,7 +67,11 @@ def planned(stock: Stock, recipe: Recipe) -> Stock:
 
 async def invent_goal(attempt: Attempt, role: str | None, passages: list[str]) -> str:
     """From a passage of the documents if there are any, and else from the next angle on the assistant's job."""
-    job = attempt.recipe.subject or role or "a helpful assistant"
     hint = passages[attempt.random.randrange(len(passages))] if passages else next_angle(attempt)
+    job = attempt.recipe.subject or role or "a helpful assistant"
+    opening, sentences = "You ", 2
+    if attempt.workshop.askers["writer"].card.is_free and not foreign_language(attempt.seed):
+        # Left free, a small model makes the user a member of staff, or has them ask what no document says.
+        opening, sentences = ("You want to know ", 1) if passages else ("You (want|need|just|forgot|plan) ", 2)
     messages = attempt.few_shot("goal", built_in("simulate")["goal_examples"], job=job, hint=hint)
-    return await attempt.ask_for_words(messages, "You " + turn_pattern("", 2), 80, ["Goal"])
+    return await attempt.ask_for_words(messages, opening + turn_pattern("", sentences), 80, ["Goal"])

@@ -5,7 +5,7 @@ import logging
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,6 +69,10 @@ class EmbeddedModel:
     async def aclose(self) -> None:
         if self._driver:
             self._driver.cancel()
+        if self._engine:
+            # Lets go of the cancelled jobs, which OpenVINO would report as a leak.
+            with suppress(RuntimeError):
+                self._engine.step()
         self._engine = None
 
     async def complete(self, request: Request, spoiled: Spoiled | None = None) -> Reply:

@@ -1,0 +1,69 @@
+"""Keeping a simulated assistant to its documents."""
+
+import re
+from itertools import takewhile
+
+from chinwag.filters.grounding import Unsupported
+from chinwag.filters.sample import Sample, quoted
+from chinwag.generation.attempt import Attempt, Rejected
+from chinwag.generation.checks import has_local_models, vectors
+from chinwag.records import Conversation, Rejection, Turn
+from chinwag.search import Index
+from chinwag.text import sentences, word_count
+
+# An assistant is shown all of the documents up to this many characters, and beyond it the passages nearest the goal.
+_ALL_SHOWN, _PASSAGES_SHOWN = 6000, 8
+_RELATED, _SHORTEST_ANSWER = 0.3, 5
+_FILTER = "unsupported"
+_MENTIONS_NOTES = re.compile(r"\b(?:the|my|this|these) notes?\b", re.IGNORECASE)
+# After its headings, a passage of whole sentences: no list, table or markup.
+_PROSE = re.compile(r"(?:[^\n:]*: )?([A-Z](?:(?!: |\n\W)[^|*#`\[])+[.!])")
+
+
+async def nearest_passages(attempt: Attempt, passages: list[str]) -> list[str]:
+    async def indexed(_: Attempt) -> Index:
+        return Index(passages)
+
+    if sum(map(len, passages)) <= _ALL_SHOWN:
+        return passages
+    index = await attempt.once("documents", indexed)
+    return [passages[place] for place in sorted(index.best(attempt.seed["goal"], _PASSAGES_SHOWN))]
+
+
+def passage_about(attempt: Attempt, message: str, passages: list[str]) -> str:
+    """The closest, or nothing if none is close."""
+    points = vectors(attempt, [message, *passages])
+    likeness = points[1:] @ points[0]
+    return passages[likeness.argmax()] if likeness.max() >= _RELATED else ""
+
+
+def _support_check(attempt: Attempt) -> Unsupported | None:
+    check = attempt.workshop.sieve.model_checks.get(_FILTER)
+    return check if isinstance(check, Unsupported) and has_local_models(attempt) else None
+
+
+def check_support(attempt: Attempt, turns: list[Turn]) -> None:
+    """Checked now, one turn is drawn again. Left to the end, the whole conversation would be lost."""
+    if (check := _support_check(attempt)) and (finding := check([Sample(Conversation(turns))])[0]):
+        raise Rejected.by(Rejection(_FILTER, finding.reason, finding.evidence), turns)
+
+
+def held_to_documents(attempt: Attempt, turn: Turn, passage: str, is_farewell: bool) -> Turn:
+    """Cut where it stops following from them. If that leaves no answer, the passage itself is one.
+
+    A small model puts real words and figures on the wrong things, which the filter lets pass, and does so again
+    when it is asked again.
+    """
+    if not (check := _support_check(attempt)):
+        return turn
+    said = sentences(turn.text)
+    kept = " ".join(takewhile(lambda it: not _MENTIONS_NOTES.search(it) and check.is_borne_out(it), said))
+    if kept == " ".join(said):
+        return turn
+    if word_count(kept) >= (2 if is_farewell else _SHORTEST_ANSWER):
+        return Turn(turn.speaker, kept)
+    if not is_farewell and not passage:
+        return Turn(turn.speaker, attempt.render("unknown"))
+    if not is_farewell and (prose := _PROSE.fullmatch(passage)):
+        return Turn(turn.speaker, " ".join(prose[1].split()), extra={"quoted": True})
+    raise Rejected(_FILTER, f"the documents do not say {quoted(turn.text, 90)}")
