@@ -48,7 +48,7 @@ def check_support(attempt: Attempt, turns: list[Turn]) -> None:
         raise Rejected.by(Rejection(_FILTER, finding.reason, finding.evidence), turns)
 
 
-def held_to_documents(attempt: Attempt, turn: Turn, passage: str, is_farewell: bool) -> Turn:
+def held_to_documents(attempt: Attempt, before: list[Turn], turn: Turn, passage: str, is_farewell: bool) -> Turn:
     """Cut where it stops following from them. If that leaves no answer, the passage itself is one.
 
     A small model puts real words and figures on the wrong things, which the filter lets pass, and does so again
@@ -62,8 +62,10 @@ def held_to_documents(attempt: Attempt, turn: Turn, passage: str, is_farewell: b
         return turn
     if word_count(kept) >= (2 if is_farewell else _SHORTEST_ANSWER):
         return Turn(turn.speaker, kept)
-    if not is_farewell and not passage:
+    prose = _PROSE.fullmatch(passage)
+    if is_farewell or (passage and not prose):
+        raise Rejected(_FILTER, f"the documents do not say {quoted(turn.text, 90)}")
+    quotation = " ".join(prose[1].split()) if prose else ""
+    if not quotation or quotation in (earlier.text for earlier in before):
         return Turn(turn.speaker, attempt.render("unknown"))
-    if not is_farewell and (prose := _PROSE.fullmatch(passage)):
-        return Turn(turn.speaker, " ".join(prose[1].split()), extra={"quoted": True})
-    raise Rejected(_FILTER, f"the documents do not say {quoted(turn.text, 90)}")
+    return Turn(turn.speaker, quotation, extra={"quoted": True})

@@ -96,7 +96,7 @@ async def _answer(attempt: Attempt, bot: Agent, turns: list[Turn], passages: lis
     # A small model mixes up the passages of its system prompt, unless the right one comes just before its turn.
     passage = "" if is_farewell else passage_about(attempt, turns[-1].text, passages)
     turn = await bot.speak(attempt, turns, attempt.render("reminder", passage=passage))
-    return held_to_documents(attempt, _rounded_off(turn), passage, is_farewell)
+    return held_to_documents(attempt, turns, _rounded_off(turn), passage, is_farewell)
 
 
 def _rounded_off(turn: Turn) -> Turn:
