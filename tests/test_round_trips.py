@@ -159,18 +159,18 @@ def test_a_flat_tree_keeps_spoken_and_unspoken_facts(notation, act, facts):
     assert (again.label, sorted(again.facts)) == (act, sorted(facts))
 
 
-@fuzzed
+@settings(seeded, max_examples=250)
 @given(
     joined("[IN:A ", "[SL:B ", "[in:c", "]", " ", "a", "[").map("[IN:A {}]".format)
     | joined(*'() a#^"\\\n', "#(", "^(T)", '"a b"').map("({})".format)
+    | st.text("ab ,;=[]()'?", max_size=14)
 )
 @example("(#)")
-def test_nested_text_is_refused_or_survives_printing(text):
-    try:
+def test_a_meaning_is_refused_or_survives_printing(text):
+    meaning = None
+    with suppress(MeaningError):
         meaning = parse(text)
-    except MeaningError:
-        return
-    assert parse(notation_of(text).write(meaning)) == meaning
+    assert meaning is None or parse(notation_of(text).write(meaning)) == meaning
 
 
 @pytest.mark.parametrize(

@@ -192,6 +192,25 @@ def test_unpacking_has_a_limit(monkeypatch):
             load(name)
 
 
+def test_parquet_has_the_same_limit(monkeypatch):
+    import pandas
+
+    monkeypatch.setattr(packing, "ALWAYS_UNPACKED", 2**20)
+    for texts in (["a" * 1000] * 9000, pandas.Categorical(["a" * 1000] * 9000)):
+        pandas.DataFrame({"speaker": "A", "text": texts}).to_parquet("a.parquet")
+        with pytest.raises(InputError, match=r"a\.parquet unpacks to more than its limit"):
+            load("a.parquet")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["tickets.xls", "tickets.ods", "tickets.xlsx"])
+def test_workbooks_with_a_title_numbers_dates_and_merged_cells(name):
+    first, second = load(Path(__file__).parent / "saved" / name)
+    assert (first.id, said(first)) == ("101", [("Zoë", "Où est\nmon colis ?"), ("NA", "12")])
+    assert (second.id, said(second)) == ("102", [("Lee", "=)")])
+    assert second.turns[0].extra == {"Sent": "2026-03-04 09:30:00"}
+
+
 def test_ordinary_text_may_unpack_to_any_size(monkeypatch):
     monkeypatch.setattr(packing, "ALWAYS_UNPACKED", 100)
     content = "".join(f"topic {number}\n" for number in range(1000))

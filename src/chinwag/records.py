@@ -34,7 +34,7 @@ class Turn:
         if not isinstance(fields, dict) or "speaker" not in fields or "text" not in fields:
             raise InputError("each turn must be an object with 'speaker' and 'text'")
         speaker, text = fields["speaker"], fields["text"]
-        if not isinstance(speaker, str | int) or not isinstance(text, str):
+        if not isinstance(speaker, (str, int)) or not isinstance(text, str):
             raise InputError("a turn's 'speaker' and 'text' must be strings")
         if len(fields) == 2:
             return cls(str(speaker), text)
@@ -86,9 +86,10 @@ class Conversation:
         identifier = "" if identifier is None else identifier
         return cls([Turn.from_dict(turn) for turn in turns], identifier, seed, meta, rejected, extra)
 
-    def to_dict(self) -> Json:
+    def to_dict(self, with_turns: bool = True) -> Json:
         fields: Json = {} if self.id == "" else {"id": self.id}
-        fields["turns"] = [turn.to_dict() for turn in self.turns]
+        if with_turns:
+            fields["turns"] = [turn.to_dict() for turn in self.turns]
         if self.seed:
             fields["seed"] = self.seed
         if self.meta:
@@ -101,7 +102,7 @@ class Conversation:
     @property
     def speakers(self) -> list[str]:
         """Who speaks, in order of first appearance."""
-        return list(dict.fromkeys(turn.speaker for turn in self.turns if turn.speaker not in BACKSTAGE))
+        return list({turn.speaker: None for turn in self.turns if turn.speaker not in BACKSTAGE})
 
     @property
     def personas(self) -> dict[str, list[str]]:

@@ -85,9 +85,11 @@ def _without_opener(fields: Json, turns: list[Json]) -> Conversation:
 def to_messages(conversation: Conversation, assistant: str | None) -> Json:
     messages = []
     for turn in alternating(conversation, assistant):
-        # Another format's columns, such as a timestamp, would make a strict trainer refuse the file.
-        fields = {key: turn.extra[key] for key in _MESSAGE_FIELDS if turn.extra.get(key) is not None}
-        messages.append({"role": turn.speaker, "content": turn.extra.get("content_parts", turn.text)} | fields)
+        message = {"role": turn.speaker, "content": turn.extra.get("content_parts", turn.text)}
+        if turn.extra:
+            # Another format's columns, such as a timestamp, would make a strict trainer refuse the file.
+            message |= {key: turn.extra[key] for key in _MESSAGE_FIELDS if turn.extra.get(key) is not None}
+        messages.append(message)
     return {"id": str(conversation.id), "messages": messages} | _carried(conversation)
 
 
@@ -129,17 +131,19 @@ def _json(value: object) -> str:
 
 def alternating(conversation: Conversation, assistant: str | None) -> list[Turn]:
     """The turns with roles for speakers. The user opens, and no role speaks twice in a row."""
-    conversation = replace(conversation, turns=_with_instructions_first(conversation))
-    speakers = conversation.speakers
+    if any(turn.speaker in _INSTRUCTORS for turn in conversation.turns):
+        conversation = replace(conversation, turns=_with_instructions_first(conversation))
     chosen = choose_assistant(conversation, assistant)
-    several_users = sum(speaker != chosen for speaker in speakers) > 1
+    several_users = len({*conversation.speakers} - {chosen}) > 1
     turns: list[Turn] = []
+    is_open = False
     for turn in conversation.turns:
         role = turn.speaker if turn.speaker in BACKSTAGE else "assistant" if turn.speaker == chosen else "user"
         text = f"{turn.speaker}: {turn.text}" if role == "user" and several_users else turn.text
-        turn = replace(turn, speaker=role, text=text)
-        if role == "assistant" and all(earlier.speaker in BACKSTAGE for earlier in turns):
+        turn = Turn(role, text, turn.labels, turn.meaning, turn.extra)
+        if role == "assistant" and not is_open:
             turns.append(Turn("user", OPENER))
+        is_open = is_open or role not in BACKSTAGE
         if turns and turns[-1].speaker == role and role not in ("tool", "function"):
             turns[-1] = _joined(turns[-1], turn)
         else:

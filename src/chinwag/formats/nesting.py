@@ -20,7 +20,7 @@ def decode_json(text: str) -> Any:
     except RecursionError:
         raise InputError(TOO_DEEP) from None
     # Few records have enough brackets to be worth a walk.
-    if len(text) > 2 * MAX_DEPTH and len(text) - len(text.replace("{", "").replace("[", "")) > MAX_DEPTH:
+    if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH:
         check_depth(value)
     return value
 

@@ -15,9 +15,9 @@ MAX_RATIO = 300
 """Text packs to about a fifth of its size, and to a hundredth if every record repeats a long prompt."""
 
 
-def check_unpacked(path: Path, size: int) -> None:
+def check_unpacked(path: Path, size: int, remedy: str = "unpack it first") -> None:
     if size > (limit := _limit(path)):
-        raise InputError(f"{path} unpacks to more than its limit of {limit:,} bytes. If it is sound, unpack it first.")
+        raise InputError(f"{path} unpacks to more than its limit of {limit:,} bytes. If it is sound, {remedy}.")
 
 
 def _limit(path: Path) -> int:

@@ -7,7 +7,7 @@ from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.formats import chat, corpora, parlai, transcript, turn_rows
 from chinwag.formats.source import JSON_SUFFIXES, Located, Source
-from chinwag.formats.tables import TABLE_SUFFIXES, column_key, is_table, table_rows
+from chinwag.formats.tables import TABLE_SUFFIXES, Block, blocks_of, column_key, is_table, table_blocks, table_rows
 from chinwag.records import Conversation, Json
 
 # Formats with a record a conversation, and the field that gives each away.
@@ -86,7 +86,7 @@ def conversations_in(source: Source, format: str | None) -> Iterator[Conversatio
     if format == "empathetic-dialogues":
         yield from corpora.empathetic_dialogues(source, _records(source))
     elif format == "turn-rows":
-        yield from turn_rows.read(source, lambda: _records(source))
+        yield from turn_rows.read(source, lambda: _blocks(source))
     else:
         parse = RECORDS[format][1]
         for where, record in _records(source):
@@ -144,6 +144,10 @@ def _record_format(source: Source, where: str, record: Json) -> str:
         return "turn-rows"
     found = ", ".join(list(record)[:10])
     raise source.error(where, f"expected 'turns', 'messages', 'conversations' or {_WANTED}, but found: {found}")
+
+
+def _blocks(source: Source) -> Iterator[Block]:
+    return table_blocks(source, _is_header, _WANTED) if _is_table(source) else blocks_of(_records(source))
 
 
 def _records(source: Source) -> Iterator[Located]:

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -28,6 +28,7 @@ _SAMPLE = 2**20
 _HEAD = 2**16
 # Above this, as charset-normalizer scores it, Windows-1252 is a misreading of some other encoding.
 _MOST_CHAOS = 0.2
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 _COMMENTS = re.compile(r"(?:\s*#.*)*")
 
 Located = tuple[str, Any]
@@ -116,15 +117,19 @@ class Source:
         return self._unfenced(self._start).lstrip() or next(filter(None, map(str.lstrip, self.raw_lines())), "")
 
     def raw_lines(self, newline: str | None = None) -> Iterator[str]:
-        lines = self._bounded_lines(newline)
+        lines = chain.from_iterable(self._runs_of_lines(newline))
         return fences.unfenced(lines, self._fence, self.path) if self._fence else lines
 
-    def _bounded_lines(self, newline: str | None) -> Iterator[str]:
+    def _runs_of_lines(self, newline: str | None) -> Iterator[list[str]]:
+        done = 0
         with self._text(newline) as text:
-            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
-                if len(line) > MAX_LINE:
-                    raise self.error(f"line {number}", f"longer than the limit of {MAX_LINE:,} characters")
-                yield line
+            while run := text.read(_HEAD) + text.readline(MAX_LINE + 1):
+                lines = io.StringIO(run, newline).readlines()
+                done += len(lines)
+                # Only the last line of a run can be a long one.
+                if len(lines[-1]) > MAX_LINE:
+                    raise self.error(f"line {done}", f"longer than the limit of {MAX_LINE:,} characters")
+                yield lines
 
     def lines(self) -> Iterator[tuple[str, str]]:
         for number, line in enumerate(self.raw_lines(), 1):
@@ -164,6 +169,21 @@ class Source:
             return decode_json(text)
         except InputError as error:
             raise self.error(where, error) from None
+
+    @cached_property
+    def has_bare_quotes(self) -> bool:
+        """Whether a TSV file is plain, with a row on every line, and has quotation marks that are only text."""
+        widths, bare = set(), False
+        # A title above the table has no tabs.
+        for line in dropwhile(lambda line: "\t" not in line, self.raw_lines()):
+            if not line.isspace():
+                widths.add(line.count("\t"))
+                if len(widths) > 1:
+                    return False
+                if not bare and '"' in line:
+                    cells = line.removesuffix("\n").split("\t")
+                    bare = any(cell.startswith('"') and not _QUOTED_CELL.fullmatch(cell) for cell in cells)
+        return bare
 
     def csv_rows(self, delimiter: str, quoted: bool = True, spaced: bool = False) -> Iterator[list[str]]:
         csv.field_size_limit(MAX_LINE)

@@ -1,21 +1,17 @@
 """Writing conversations in any format, one at a time."""
 
-import io
-import tempfile
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
 
 import msgspec
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.formats import chat, parlai, transcript
-from chinwag.formats.output import Output, naming
+from chinwag.formats.output import Output
 from chinwag.formats.reading import format_name
-from chinwag.formats.tables import csv_line
-from chinwag.formats.turn_rows import COLUMNS, RowMaker
+from chinwag.formats.turn_tables import ParquetTable, TurnTable
 from chinwag.records import Conversation
 
 WRITE_FORMATS = ("chinwag", "messages", "sharegpt", "csv", "tsv", "parquet", "transcript", "parlai")
@@ -44,23 +40,20 @@ class Writer:
         """None for a stream."""
         self._assistant = assistant
         self._is_array = suffix == ".json" and self.format in _JSON_FORMATS
-        self._rows = RowMaker()
         self._sealed = False
-        # Parquet is written from a stream that it pulls, so rows wait on disk until the end.
-        self._sink: IO[bytes] = tempfile.TemporaryFile() if self.format == "parquet" else self.output.file  # noqa: SIM115
-        self._sink_place = Path(tempfile.gettempdir()) if self.format == "parquet" else self.output.path
-        if self.format in _DELIMITERS:
-            self._sink.write(csv_line(COLUMNS, _DELIMITERS[self.format]).encode())
+        self._table: TurnTable | None = None
+        if self.format == "parquet":
+            self._table = ParquetTable(self.output.file)
+        elif self.format in _DELIMITERS:
+            self._table = TurnTable(self.output.file, _DELIMITERS[self.format])
 
     def add(self, conversation: Conversation) -> None:
-        encoded = self._encoded(conversation)
-        if self._is_array:
-            encoded = (b",\n" if self.count else b"[\n") + encoded.rstrip()
-        try:
-            self._sink.write(encoded)
-        except OSError:
-            with naming(self._sink_place):
-                raise
+        if self._table:
+            self._table.add(conversation)
+        elif self._is_array:
+            self.output.file.write((b",\n" if self.count else b"[\n") + self._encoded(conversation).rstrip())
+        else:
+            self.output.file.write(self._encoded(conversation))
         self.count += 1
 
     def _encoded(self, conversation: Conversation) -> bytes:
@@ -73,23 +66,16 @@ class Writer:
                 return _encode(chat.to_sharegpt(conversation, self._assistant)) + b"\n"
             case "transcript":
                 return transcript.write(conversation).encode()
-            case "parlai":
-                return parlai.write(conversation, self._assistant).encode()
-            case "parquet":
-                rows = (dict(zip(COLUMNS, row, strict=True)) for row in self._rows(conversation))
-                return b"".join(_encode({k: v for k, v in row.items() if v or k == "text"}) + b"\n" for row in rows)
             case _:
-                return "".join(csv_line(row, _DELIMITERS[self.format]) for row in self._rows(conversation)).encode()
+                return parlai.write(conversation, self._assistant).encode()
 
     def seal(self) -> None:
         if not self._sealed:
             self._sealed = True
             if self._is_array:
-                self._sink.write(b"\n]\n" if self.count else b"[]\n")
-            elif self.format == "parquet":
-                with naming(self._sink_place):
-                    self._sink.flush()
-                _rows_to_parquet(self._sink, self.output.file)
+                self.output.file.write(b"\n]\n" if self.count else b"[]\n")
+            elif self._table:
+                self._table.finish()
             self.output.seal()
 
     def publish(self) -> None:
@@ -97,9 +83,8 @@ class Writer:
         self.output.publish()
 
     def close(self) -> None:
-        if self.format == "parquet":
-            with suppress(OSError):
-                self._sink.close()
+        if self._table:
+            self._table.close()
         self.output.close()
 
     def __enter__(self) -> Self:
@@ -111,18 +96,6 @@ class Writer:
                 self.publish()
         finally:
             self.close()
-
-
-def _rows_to_parquet(rows: IO[bytes], file: IO[bytes]) -> None:
-    from arro3.core import DataType, Field, Schema
-    from arro3.io import read_json, write_parquet
-
-    rows.seek(0)
-    schema = Schema([Field(name, DataType.int32() if name == "turn" else DataType.string()) for name in COLUMNS])
-    # The library panics if a write fails, so it is kept away from the disk.
-    packed = io.BytesIO()
-    write_parquet(read_json(rows, schema), packed, compression="zstd(3)", max_row_group_size=100_000)
-    file.write(packed.getbuffer())
 
 
 def write(
