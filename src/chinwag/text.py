@@ -2,9 +2,9 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import regex
 
@@ -12,6 +12,9 @@ _IDEOGRAPHS = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 _UNSPACED_LETTERS = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED = _IDEOGRAPHS + _UNSPACED_LETTERS
 _ASCII_WORDS = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
+# With the marks taken out and every letter made an x, a word is wherever an x follows a space.
+_ASCII_SHAPES = bytes(32 if chr(byte).isspace() else ord("x") for byte in range(256))
+_ASCII_MARKS = bytes(byte for byte in range(128) if not (chr(byte).isalnum() or chr(byte).isspace()))
 
 
 @cache
@@ -30,8 +33,14 @@ def tokens(text: str) -> list[str]:
 
 
 def ngrams(words: Sequence[str], size: int) -> list[str]:
-    runs = pairwise(words) if size == 2 else zip(*[words[start:] for start in range(size)], strict=False)
-    return list(map(" ".join, runs))
+    return ngrams_of_each([words], size)
+
+
+def ngrams_of_each(texts: Iterable[Sequence[str]], size: int) -> list[str]:
+    """In one list. None runs from one text into the next."""
+    if size == 2:
+        return list(map(" ".join, chain.from_iterable(map(pairwise, texts))))
+    return [" ".join(run) for words in texts for run in zip(*[words[start:] for start in range(size)], strict=False)]
 
 
 def tokens_per_word(text: str) -> int:
@@ -47,6 +56,8 @@ def tokens_per_word(text: str) -> int:
 
 def word_count(text: str) -> int:
     """Exact where words are spaced, and an estimate where they are not."""
+    if text.isascii():
+        return f" {text}".encode().translate(_ASCII_SHAPES, _ASCII_MARKS).count(b" x")
     if (span := tokens_per_word(text)) > 1:
         return -(-len(tokens(text)) // span)
     return sum(1 for chunk in text.split() if chunk.isalnum() or any(map(str.isalnum, chunk)))

@@ -2,7 +2,6 @@
 
 from array import array
 from collections import Counter
-from itertools import chain
 
 from rensa import RMinHash
 
@@ -34,8 +33,9 @@ class CopyIndex:
         wording = _wording(sample)
         if wording in self._by_wording:
             return self._ids[self._by_wording[wording]], 1.0
-        phrases = set(chain.from_iterable(sample.phrases))
-        hashes = list(map(hash, phrases))
+        phrases = sample.all_phrases
+        # Half of each hash is enough to tell one conversation's phrases from another's.
+        hashes = array("i", array("q", list(map(hash, phrases))).tobytes())[::2]
         bands = _bands(phrases) if len(phrases) >= _FEWEST_PHRASES * sample.span else []
         if candidates := [number for number in map(self._by_band.get, bands) if number is not None]:
             mine = set(hashes)
@@ -47,11 +47,11 @@ class CopyIndex:
             number = self._by_wording[wording] = len(self._ids)
             self._by_band.update(dict.fromkeys(bands, number))
             self._ids.append(sample.conversation.id)
-            self._phrases.append(array("q", hashes).tobytes())
+            self._phrases.append(hashes.tobytes())
         return None
 
     def _similarity(self, mine: set[int], number: int) -> float:
-        theirs = memoryview(self._phrases[number]).cast("q")
+        theirs = memoryview(self._phrases[number]).cast("i")
         shared = len(mine.intersection(theirs))
         return shared / (len(mine) + len(theirs) - shared)
 

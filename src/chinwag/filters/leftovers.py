@@ -1,6 +1,7 @@
 """Rules on what a model leaves behind: blanks it did not fill, and talk about being a model."""
 
 import re
+from collections.abc import Iterable
 
 from chinwag.filters.sample import Finding, Sample, quoted
 
@@ -42,12 +43,18 @@ _BOILERPLATE = re.compile(
 
 
 def placeholders(sample: Sample) -> Finding | None:
-    if _USER_WORDS.isdisjoint(sample.vocabulary) and not any(mark in sample.text for mark in _MARKS):
+    if not _may_hold_a_blank(sample.text, sample.vocabulary):
         return None
     for index, turn in enumerate(sample.turns):
+        if not _may_hold_a_blank(turn.text, sample.words[index]):
+            continue
         if match := _SURE.search(_FENCED.sub("", turn.text)) or _PLACEHOLDER.search(_CODE.sub("", turn.text)):
             return sample.finding(f"unfilled placeholder or stage direction {quoted(match[0])}", index)
     return None
+
+
+def _may_hold_a_blank(text: str, words: Iterable[str]) -> bool:
+    return any(map(text.__contains__, _MARKS)) or not _USER_WORDS.isdisjoint(words)
 
 
 def boilerplate(sample: Sample) -> Finding | None:
@@ -55,6 +62,6 @@ def boilerplate(sample: Sample) -> Finding | None:
     if _BOILERPLATE_WORDS.isdisjoint(sample.vocabulary):
         return None
     for index, turn in enumerate(sample.turns):
-        if match := _BOILERPLATE.search(turn.text):
+        if not _BOILERPLATE_WORDS.isdisjoint(sample.words[index]) and (match := _BOILERPLATE.search(turn.text)):
             return sample.finding(f"assistant boilerplate {quoted(match[0])}", index)
     return None

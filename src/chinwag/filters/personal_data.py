@@ -49,9 +49,12 @@ def personal_data(sample: Sample, published: Collection[str] = ()) -> Finding | 
 
     `published` are the contacts that the user gave an assistant to hand out.
     """
+    turns = sample.conversation.turns
+    texts = [turn.text + str(turn.extra["tool_calls"]) if "tool_calls" in turn.extra else turn.text for turn in turns]
+    if "@" not in (whole := "\n".join(texts)) and not _LONG_DIGITS.search(whole):
+        return None
     before = ""
-    for position, turn in enumerate(sample.conversation.turns):
-        text = turn.text + (str(turn.extra["tool_calls"]) if "tool_calls" in turn.extra else "")
+    for position, (turn, text) in enumerate(zip(turns, texts, strict=True)):
         if kind := kind_in(text, before, published):
             return Finding(f"a turn holds {kind}", {"turns": [position]})
         before = turn.text

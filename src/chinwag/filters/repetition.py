@@ -9,8 +9,12 @@ from chinwag.text import ngrams, tokens, tokens_per_word
 
 _LONG_TURN = 6
 _LOOP_WORDS = 12
+# Neither a loop nor a turn that is said again in other words can repeat fewer phrases.
+_FEWEST_REPEATS = 8
 _ECHO = 0.55
 _FAREWELL_WORDS = frozenset({"bye", "goodbye", "goodnight", "night", "later", "see", "soon", "care", "too"})
+# Every goodbye has one of these.
+_GOODBYE_WORDS = _FAREWELL_WORDS - {"too"} | {"have", "talking", "chatting"}
 _GOODBYE = (
     r"bye|goodbye|good ?night|see (?:you|ya)|take care|(?:talk|speak|chat|catch) (?:to |with )?(?:you )?(?:soon|later)"
     r"|have a (?:\w+ ){1,4}(?:day|night|evening|weekend|one)|(?:nice|great|good) (?:talking|chatting)"
@@ -23,14 +27,16 @@ _GOODBYE_LOOP = 5
 
 def repetition(sample: Sample) -> Finding | None:
     """Short echoes ("Yes." "Seven pounds?") and reading details back are how people talk, and pass."""
-    span = sample.span
+    span, lines = sample.span, list(map(" ".join, sample.words))
+    if sample.repeated_phrases < _FEWEST_REPEATS and len(set(lines)) == len(lines):
+        return None
     said: dict[str, set[str]] = {}
     copies: dict[str, list[int]] = {}
     for index, (turn, words, phrases) in enumerate(zip(sample.turns, sample.words, sample.phrases, strict=True)):
         distinct = set(phrases)
         if len(words) >= _LOOP_WORDS * span and len(distinct) * 3 < len(phrases) and _is_prose(turn.text):
             return sample.finding(f"a turn loops: {quoted(turn.text)}", index)
-        same = copies.setdefault(" ".join(words) or turn.text, [])
+        same = copies.setdefault(lines[index] or turn.text, [])
         same.append(index)
         if len(same) > 1 and turn.text and _is_stuck(sample, same):
             return sample.finding(f"{quoted(turn.text)} is said {len(same)} times", *same)
@@ -87,6 +93,8 @@ def goodbye_loop(sample: Sample) -> Finding | None:
     run: list[int] = []
     goodbyes = 0
     for index, words in enumerate(sample.words):
+        if not run and _GOODBYE_WORDS.isdisjoint(words):
+            continue
         line = " ".join(words) if len(words) <= _FAREWELL_TURN else ""
         is_goodbye = bool(_FAREWELL.search(line))
         if not is_goodbye and not (run and len(words) <= 6 and _COURTESY.search(line)):

@@ -18,6 +18,9 @@ _ASKS_FOR_SERVICE = re.compile(
     r"|my (?:order|package|parcel) (?:hasn['’]t|has not|never) (?:arrived|come))",
     re.IGNORECASE,
 )
+# Neither pattern can match without one of its words, which are much quicker to look for.
+_OFFER_WORDS = frozenset({"can", "may", "contacting", "calling", "reaching"})
+_ASKING_WORDS = frozenset({"my", "refund"})
 _NOT_PEOPLE = frozenset(
     "narrator narration scene caption voiceover conscience mind brain heart soul "
     "dog puppy cat kitten horse cow pig sheep goat hamster parrot fish mouse squirrel spider animal pet "
@@ -38,15 +41,17 @@ def role_swap(sample: Sample) -> Finding | None:
         name = turn.speaker
         role = name.lower()
         if role in _SERVED:
-            # A user who pastes a letter or a chat for the assistant to work on is not playing its part.
-            match = _OFFERS_SERVICE.search(turn.text) if len(words) < 60 and '"' not in turn.text else None
+            pattern, cues, longest = _OFFERS_SERVICE, _OFFER_WORDS, 60
         elif role in _SERVING:
-            match = _ASKS_FOR_SERVICE.search(turn.text) if len(words) < 40 and '"' not in turn.text else None
+            pattern, cues, longest = _ASKS_FOR_SERVICE, _ASKING_WORDS, 40
         else:
             if len(name) > 1 and name in turn.text and (match := _addressing(name).search(turn.text)):
                 return sample.finding(f"{name} speaks to {name}: {quoted(turn.text)}", index)
             continue
-        if match:
+        # A user who pastes a letter or a chat for the assistant to work on is not playing its part.
+        if cues.isdisjoint(words) or len(words) >= longest or '"' in turn.text:
+            continue
+        if match := pattern.search(turn.text):
             return sample.finding(f"the {name} takes the other side's part: {quoted(match[0].lstrip('.!, '))}", index)
     return None
 

@@ -1,17 +1,16 @@
 """A conversation as filters see it, and what they say of it."""
 
 from collections.abc import Callable
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 from chinwag.records import BACKSTAGE, Conversation, Json, Turn
-from chinwag.text import ngrams, tokens, tokens_per_word
+from chinwag.text import ngrams, ngrams_of_each, tokens, tokens_per_word
 
 
 class Sample:
     """Holds what most filters need, worked out once. System and tool turns are left out."""
-
-    __slots__ = ("conversation", "phrases", "positions", "span", "text", "texts", "turns", "vocabulary", "words")
 
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
@@ -23,8 +22,14 @@ class Sample:
         self.vocabulary = set(chain.from_iterable(self.words))
         self.span = tokens_per_word(self.text)
         """Tokens to a word in this script."""
-        self.phrases = [ngrams(words, 2 * self.span) for words in self.words]
+        runs = ngrams_of_each(self.words, 2 * self.span)
+        self.all_phrases = set(runs)
+        self.repeated_phrases = len(runs) - len(self.all_phrases)
+
+    @cached_property
+    def phrases(self) -> list[list[str]]:
         """Each turn's runs of about two words."""
+        return [ngrams(words, 2 * self.span) for words in self.words]
 
     def finding(self, reason: str, *turns: int, **evidence: Any) -> "Finding":
         """`turns` index `self.turns`, and are reported as positions in the whole conversation."""

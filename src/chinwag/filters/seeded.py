@@ -28,7 +28,7 @@ class ExampleCopies:
         self._phrases: set[str] = set()
         self._runs: set[str] = set()
         for example in map(Sample, examples):
-            self._phrases.update(*example.phrases)
+            self._phrases.update(example.all_phrases)
             self._runs.update(*(ngrams(words, _COPIED_WORDS * example.span) for words in example.words))
 
     def __call__(self, sample: Sample) -> Finding | None:

@@ -20,7 +20,7 @@ def broken_format(sample: Sample) -> Finding | None:
     for index, turn in enumerate(sample.turns):
         if leak := _TEMPLATE_TOKEN.search(turn.text):
             return sample.finding(f"a turn holds the stray token {quoted(leak[0])}", index)
-        for label in _LABEL.findall(turn.text):
+        for label in _LABEL.findall(turn.text) if ":" in turn.text or "：" in turn.text else ():
             if label.casefold() in names:
                 return sample.finding(f"a turn holds the speaker label {quoted(label + ':')}", index)
     return None

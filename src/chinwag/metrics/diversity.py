@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from chinwag.text import ngrams
+from chinwag.text import ngrams, ngrams_of_each
 
 Words = Sequence[str]
 
@@ -14,7 +14,7 @@ _BLEU_ORDER = 4
 
 def distinct(turns: Iterable[Words], size: int) -> float | None:
     """Distinct-n (Li et al., 2016): the share of n-grams that are different."""
-    counts = Counter(gram for words in turns for gram in ngrams(words, size))
+    counts = Counter(ngrams_of_each(turns, size))
     return len(counts) / counts.total() if counts else None
 
 

@@ -19,7 +19,6 @@ class Profile:
     conversations: int = 0
     turn_counts: Counter[int] = field(default_factory=Counter)
     turn_lengths: Counter[int] = field(default_factory=Counter)
-    speaker_counts: Counter[int] = field(default_factory=Counter)
     openings: Counter[str] = field(default_factory=Counter)
     vocabulary: set[str] = field(default_factory=set)
     bland_turns: int = 0
@@ -37,7 +36,6 @@ class Profile:
         texts = spoken(conversation)
         words = list(map(tokens, texts))
         self.turn_counts[len(texts)] += 1
-        self.speaker_counts[len(conversation.speakers)] += 1
         self.turn_lengths.update(map(word_count, texts))
         self.vocabulary.update(*words)
         self.bland_turns += sum(map(is_bland, words))

@@ -4,8 +4,6 @@ import re
 from pathlib import Path
 from zlib import crc32
 
-from jinja2 import Environment, PackageLoader
-
 from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.formats.output import whole_file
@@ -28,6 +26,8 @@ def _mark(body: bytes) -> bytes:
 
 
 def write_card(path: StrPath, tally: Tally, language: str | None) -> None:
+    from jinja2 import Environment, PackageLoader
+
     environment = Environment(loader=PackageLoader("chinwag", "pages"), trim_blocks=True, keep_trailing_newline=True)
     environment.filters["literal"] = lambda text: re.sub(r"[\\`*_\[\]<>|&#!]", r"\\\g<0>", " ".join(text.split()))
     unfiltered = {name: count for name, count in tally.rejected.items() if name not in tally.filters}
