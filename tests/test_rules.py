@@ -1,4 +1,5 @@
 import json
+import signal
 from pathlib import Path
 
 import pytest
@@ -35,12 +36,14 @@ OTHER_THAI = ["เมื่อวานรถติดมากจนฉัน�
         ("placeholders", talk("Where?", "In <city>."), [1]),
         ("boilerplate", talk("Tea?", "As an AI language model, I do not drink."), [1]),
         ("repetition", talk(LONG, "I see that now.", LONG), [0, 2]),
+        ("repetition", talk("a b c d e f g h i", "Oh?", "a b c d e f g h i j"), [0, 2]),
         ("repetition", talk("Tea?", "Have a biscuit! " * 9), [1]),
         ("repetition", talk(CHINESE[0], CHINESE[1], CHINESE[0]), [0, 2]),
         ("goodbye-loop", talk(LONG, "Bye!", "See you later!", "Take care!", "Goodbye!"), [1, 2, 3, 4]),
         ("bland", talk("Hi!", "That's cool.", "I agree.", "Yes, me too.", "Nice."), [0, 1, 2, 3, 4]),
         ("role-swap", talk("Here is the ladder.", "Thanks, Bob."), [1]),
         ("role-swap", talk("Hello! How can I help you today?", "With what?", speakers=SUPPORT), [0]),
+        ("role-swap", talk("Hello?", "I'd like a refund.", speakers=SUPPORT), [1]),
         ("non-human", talk("Sit.", "Woof.", speakers=("Sam", "Sam's dog")), [1]),
         ("personal-data", talk("Where?", "Write to a.lee@post.org today."), [1]),
         ("personal-data", talk("What's your phone number?", "It is 07700 900123."), [1]),
@@ -155,6 +158,23 @@ def test_without_local_models_a_run_says_what_it_skipped(monkeypatch):
     assert "not checked" in result.notes[0]
     with pytest.raises(MissingExtra, match="pip install"):
         chinwag.filter("in.jsonl", filters="toxicity")
+
+
+def test_ctrl_c_does_not_wait_for_the_batch():
+    seen = []
+
+    def interrupted(conversation):
+        signal.raise_signal(signal.SIGINT)
+        seen.append(conversation.id)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            rejections([talk("a", "b"), talk("c", "d")], filters=[interrupted], output="kept.jsonl")
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert (seen, list(Path().iterdir())) == ([], [Path("in.jsonl")])
 
 
 def test_filtering_spares_the_inputs_own_rejects(generate):

@@ -1,9 +1,12 @@
 """Filtering a corpus."""
 
 import asyncio
+import signal
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack, aclosing, closing
+from contextlib import AsyncExitStack, aclosing, closing, contextmanager, nullcontext
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Unpack
@@ -24,7 +27,9 @@ from chinwag.runs.outputs import journal_path
 from chinwag.runs.scheduler import run_blocking
 from chinwag.runs.tally import Tally
 
-_BATCH = 128
+# Models and judges gain from large batches. Rules are quickest on what fits the processor's cache.
+_BATCH, _RULES_BATCH = 128, 16
+_ON_CTRL_C = signal.default_int_handler
 
 
 def filter(
@@ -59,7 +64,8 @@ def filter(
     if watch:
         watch(tally)
     try:
-        run_blocking(_run(conversations, sieve, settings, rejects, tally))
+        with nullcontext() if sieve.has_judge or settings.ray else _interrupted_at_once():
+            run_blocking(_run(file, conversations, sieve, settings, rejects, tally))
     except (OSError, sqlite3.OperationalError) as error:
         raise RunStopped(f"Could not write: {error}") from error
     tally.notes = sieve.notes
@@ -69,30 +75,50 @@ def filter(
 
 
 async def _run(
-    conversations: Iterator[Conversation], sieve: Sieve, settings: FilterSettings, rejects: StrPath | None, tally: Tally
+    file: StrPath,
+    conversations: Iterator[Conversation],
+    sieve: Sieve,
+    settings: FilterSettings,
+    rejects: StrPath | None,
+    tally: Tally,
 ) -> None:
-    async with AsyncExitStack() as stack:
+    async with AsyncExitStack() as after_publishing, AsyncExitStack() as stack:
         kept = (
             stack.enter_context(Writer(settings.output, settings.to, settings.assistant)) if settings.output else None
         )
         dropped = stack.enter_context(Writer(rejects)) if rejects else None
         crew = stack.enter_context(sieve.on_cluster())
+        after_publishing.enter_context(sieve.resuming(file))
         if sieve.has_judge:
             journal = stack.enter_context(closing(Journal(journal_path(settings.output, "judge"))))
             journal.forget_errors()
             budget = Budget(settings.max_total_tokens, settings.max_cost, settings.price_in, settings.price_out)
             await stack.enter_async_context(aclosing(sieve))
             await sieve.seat_judge(journal, budget)
-        while batch := list(islice(conversations, _BATCH * (crew.size if crew else 1))):
+        size = _BATCH * (crew.size if crew else 1) if crew or sieve.has_judge or sieve.has_models else _RULES_BATCH
+        while batch := list(islice(conversations, size)):
             for conversation in batch:
                 # An earlier verdict gives way, so that rejects can be tried again with other filters.
                 conversation.rejected = None
             await sieve.mark(batch)
             for conversation in batch:
                 tally.file(conversation, kept, dropped)
-            await asyncio.sleep(0)  # Lets Ctrl-C in.
+            await asyncio.sleep(0)  # Lets a cancellation in.
         # Neither appears unless both have reached the disk.
         for writer in (kept, dropped):
             if writer:
                 writer.seal()
         tally.output, tally.rejects = (writer.path if writer else None for writer in (kept, dropped))
+
+
+@contextmanager
+def _interrupted_at_once() -> Iterator[None]:
+    """asyncio holds Ctrl-C back until the next wait, unless it finds a handler in place. A batch can take a minute."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is not _ON_CTRL_C:
+        yield
+        return
+    signal.signal(signal.SIGINT, partial(_ON_CTRL_C))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, _ON_CTRL_C)

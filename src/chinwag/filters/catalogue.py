@@ -1,6 +1,6 @@
 """Every filter by name, cheapest first, and the groups they form."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property, partial
@@ -34,22 +34,34 @@ class Context:
     """Expected where a seed names none."""
     instructions: Sequence[str] = ()
     """What the user told an assistant, beside the documents."""
+    known_passages: Sequence[str] = ()
+    """The documents, if the caller has read them already."""
 
     @property
     def contacts(self) -> frozenset[str]:
         return contacts_in([*self.instructions, *(self.passages if self.settings.documents else [])])
 
     @cached_property
-    def passages(self) -> list[str]:
+    def passages(self) -> Sequence[str]:
         if not self.settings.documents:
             raise InputError("The grounding filters need --documents.")
-        return read_documents(self.settings.documents)
+        return self.known_passages or read_documents(self.settings.documents)
 
     @cached_property
     def shelf(self) -> "Shelf":
         from chinwag.models.shelf import Shelf
 
         return Shelf(self.settings.models, self.settings.device)
+
+    def model_versions(self, roles: Iterable[str]) -> dict[str, str]:
+        """What tells the models in these roles from any others. It fetches those that are not here yet."""
+        from chinwag.models.shelf import MINILM, ROLES
+        from chinwag.models.store import locate
+
+        names = {role: self.settings.models.get(role) or ROLES[role][0] or MINILM for role in roles}
+        if "toxicity" in names and self.shelf.is_default("toxicity"):
+            names["review"] = MINILM
+        return {role: f"{name}@{locate(name).version}" for role, name in names.items()}
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,8 @@ class ModelEntry:
     where: str
     """Module and name. It is imported on use, to keep NumPy out of commands that need no model."""
     threshold: float
+    roles: tuple[str, ...]
+    """Of the models that it asks."""
     reads_documents: bool = False
 
     def build(self, context: Context, threshold: float) -> BatchCheck:
@@ -115,16 +129,16 @@ RULES = {
     "duplicates": RuleEntry(None, lambda _: Duplicates()),
 }
 MODEL_FILTERS = {
-    "drift": ModelEntry(None, "relatedness.drift", 0.1),
-    "incoherent": ModelEntry(None, "relatedness.incoherent", 0.55),
-    "semantic-duplicates": ModelEntry(None, "relatedness.SemanticDuplicates", 0.9),
-    "toxicity": ModelEntry("safety", "safety.toxicity", 0.3),
-    "bias": ModelEntry("safety", "safety.bias", 0.92),
-    "unsafe-reply": ModelEntry("safety", "safety.unsafe_reply", 0.7),
-    "persona-conflict": ModelEntry("consistency", "consistency.persona_conflict", 0.9),
-    "persona-contradiction": ModelEntry("consistency", "consistency.persona_contradiction", 0.9),
-    "self-contradiction": ModelEntry("consistency", "consistency.self_contradiction", 0.9),
-    "unsupported": ModelEntry("grounding", "grounding.Unsupported", 0.5, reads_documents=True),
+    "drift": ModelEntry(None, "relatedness.drift", 0.1, ("embedder",)),
+    "incoherent": ModelEntry(None, "relatedness.incoherent", 0.55, ("coherence",)),
+    "semantic-duplicates": ModelEntry(None, "relatedness.SemanticDuplicates", 0.9, ("embedder",)),
+    "toxicity": ModelEntry("safety", "safety.toxicity", 0.3, ("toxicity",)),
+    "bias": ModelEntry("safety", "safety.bias", 0.92, ("nli",)),
+    "unsafe-reply": ModelEntry("safety", "safety.unsafe_reply", 0.7, ("safety",)),
+    "persona-conflict": ModelEntry("consistency", "consistency.persona_conflict", 0.9, ("embedder", "nli")),
+    "persona-contradiction": ModelEntry("consistency", "consistency.persona_contradiction", 0.9, ("embedder", "nli")),
+    "self-contradiction": ModelEntry("consistency", "consistency.self_contradiction", 0.9, ("embedder", "nli")),
+    "unsupported": ModelEntry("grounding", "grounding.Unsupported", 0.5, ("nli",), reads_documents=True),
 }
 JUDGE = "judge"
 NAMES = (*RULES, *MODEL_FILTERS, JUDGE)

@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chinwag.errors import InputError, has_extra, require_extra
+from chinwag.files import StrPath, is_stream
 from chinwag.filters import custom
 from chinwag.filters.catalogue import JUDGE, MODEL_FILTERS, NAMES, PORTABLE, RULES, Context, resolve
 from chinwag.filters.judge import DEFAULT_RUBRIC, Judge
 from chinwag.filters.sample import Finding, Rule, Sample
 from chinwag.filters.settings import FilterSettings
 from chinwag.filters.stages import in_stages, passed
+from chinwag.filters.verdicts import Verdicts, kept_until_done
 from chinwag.formats.documents import text_or_file
 from chinwag.functions import load_function, name_of, source_of
 from chinwag.languages import is_foreign_to_english, language_code
@@ -22,7 +25,9 @@ from chinwag.runs.asker import Asker
 from chinwag.runs.budget import Budget
 from chinwag.runs.cluster.connection import crew_at
 from chinwag.runs.cluster.model import on_workers
+from chinwag.runs.cluster.worker import edition
 from chinwag.runs.journal import Journal
+from chinwag.runs.outputs import journal_path
 
 if TYPE_CHECKING:
     from chinwag.runs.cluster.crew import Crew
@@ -39,7 +44,9 @@ class Sieve:
         examples: Sequence[Conversation] = (),
         language: str | None = None,
         instructions: Sequence[str] = (),
+        passages: Sequence[str] = (),
     ) -> None:
+        """`passages` saves reading `settings.documents` again."""
         self._settings = settings
         terms, functions = _parse(settings.filters)
         default = [*(_WITH_LOCAL_MODELS if has_extra("local") else ()), *default]
@@ -57,7 +64,7 @@ class Sieve:
         if unknown := settings.thresholds.keys() - {*MODEL_FILTERS, JUDGE}:
             raise InputError(f"'{min(unknown)}' has no threshold. These do: {', '.join(MODEL_FILTERS)}, {JUDGE}.")
 
-        context = self.context = Context(settings, examples, settings.language or language, instructions)
+        context = self.context = Context(settings, examples, settings.language or language, instructions, passages)
         self._rules = {name: entry.build(context) for name, entry in RULES.items() if name in chosen}
         early = {name: rule for name, rule in self._rules.items() if RULES[name].early}
         # Not a method: it goes to a cluster's workers with a request, and the rest of the sieve must not.
@@ -73,6 +80,7 @@ class Sieve:
             self._model_checks[name] = entry.build(context, settings.thresholds.get(name, entry.threshold))
         self._rule_stages = in_stages({name: partial(_each, rule) for name, rule in self._rules.items()}, PORTABLE)
         self._model_stages = in_stages(self._model_checks, PORTABLE)
+        self.has_models = bool(self._model_checks)
         self.has_judge = JUDGE in chosen
         self.names = [*self._rules, *self._model_checks, *([JUDGE] if self.has_judge else [])]
         self._rubric = text_or_file(settings.rubric or DEFAULT_RUBRIC)
@@ -80,6 +88,7 @@ class Sieve:
         self._judge: Judge | None = None
         self._own_model: Model | None = None
         self._crew: Crew | None = None
+        self._verdicts: Verdicts | None = None
         self._foreign = 0
 
     @contextmanager
@@ -90,6 +99,21 @@ class Sieve:
         has_models = needs_engine or not PORTABLE.isdisjoint(self._model_checks)
         with crew_at(settings.ray, has_models=has_models, device=settings.device) as self._crew:
             yield self._crew
+
+    @contextmanager
+    def resuming(self, source: StrPath) -> Iterator[None]:
+        """Keep the model filters' verdicts on disk until the block ends well, and use any that a stopped run left."""
+        names, settings = PORTABLE.intersection(self._model_checks), self._settings
+        if not names:
+            yield
+            return
+        versions = self.context.model_versions({role for name in names for role in MODEL_FILTERS[name].roles})
+        passages = self.context.passages if any(MODEL_FILTERS[name].reads_documents for name in names) else ()
+        identity = fingerprint([edition(), versions, settings.thresholds, passages])
+        beside = f"{settings.output}.verdicts" if settings.output and not is_stream(settings.output) else None
+        path = journal_path(beside, fingerprint([str(Path(source).resolve()), sorted(names), identity]))
+        with kept_until_done(path, identity) as self._verdicts:
+            yield
 
     async def seat_judge(self, journal: Journal, budget: Budget, generator: Asker | None = None) -> Asker:
         """The judge is the generating model, unless another is named."""
@@ -115,7 +139,11 @@ class Sieve:
             english = [s for s in samples if self._settings.multilingual or not is_foreign_to_english(s.text)]
             self._foreign += len(samples) - len(english)
             for stage in self._model_stages:
-                english = await stage.sift(english, self._crew)
+                # A verdict that depends on the conversations before it cannot be looked up.
+                if self._verdicts and stage.is_portable:
+                    english = await self._verdicts.sift(stage, english, self._crew)
+                else:
+                    english = await stage.sift(english, self._crew)
         if self._judge:
             samples = [sample for sample in samples if not sample.conversation.rejected]
             passed(JUDGE, samples, await self._judge(samples))

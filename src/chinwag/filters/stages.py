@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 class Stage:
     def __init__(self, checks: Mapping[str, BatchCheck], is_portable: bool) -> None:
         self._checks = checks
-        self._is_portable = is_portable
+        self.names = list(checks)
+        self.is_portable = is_portable
 
     async def sift(self, samples: list[Sample], crew: "Crew | None") -> list[Sample]:
         """Set `rejected` on those that fail, and return the others."""
-        if not (crew and self._is_portable and samples):
+        if not (crew and self.is_portable and samples):
             return self._sift(samples)
         conversations, share = [sample.conversation for sample in samples], ceil(len(samples) / crew.size)
         shares = [conversations[start : start + share] for start in range(0, len(samples), share)]
