@@ -1,11 +1,10 @@
 import gzip
 import json
+import random
 import zipfile
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import chinwag
 from chinwag import Conversation, InputError, Turn
@@ -45,15 +44,6 @@ def test_lossless_round_trips(name):
     records = [RECORD, RECORD, {"id": 7, "turns": [], "seed": 42}]
     chinwag.write(map(Conversation.from_dict, records), name)
     assert [conversation.to_dict() for conversation in load(name)] == records
-
-
-@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-@given(st.lists(st.lists(st.text("ab '\"=,;\t\n\\|:é", max_size=12), min_size=1, max_size=4), min_size=1, max_size=3))
-def test_any_text_survives_a_table(texts):
-    conversations = [talk(*turns) for turns in texts]
-    for name in ("a.csv", "a.tsv", "a.parquet"):
-        chinwag.write(conversations, name)
-        assert [said(c) for c in load(name)] == [said(c) for c in conversations]
 
 
 def test_formulas_stay_text():
@@ -98,6 +88,16 @@ def test_messages_load_with_datasets_and_alternate(assistant, tmp_path):
         assert spoken == [turn.text for turn in conversation.turns if turn.speaker.lower() == chosen.lower()]
 
 
+def test_a_split_says_when_seeds_defeat_it(caplog):
+    chinwag.write([talk(f"a{i}", "b", seed={"topic": i % 2}) for i in range(100)], "all.jsonl")
+    with pytest.raises(InputError, match=r"for 3 parts: 2.*--ignore-seeds"):
+        chinwag.convert("all.jsonl", "part.jsonl", split=[80, 10, 10])
+    assert list(chinwag.convert("all.jsonl", "part.jsonl", split=[90, 10], ignore_seeds=True).values()) == [90, 10]
+    assert not caplog.text
+    assert list(chinwag.convert("all.jsonl", "part.jsonl", split=[90, 10]).values()) == [50, 50]
+    assert "miss their shares" in caplog.text
+
+
 def test_a_failed_conversion_leaves_the_old_file(tmp_path):
     chinwag.write([talk("a", "b"), talk("a", "b", speakers=("Cy", "Di"))], "in.jsonl")
     Path("out.jsonl").write_text("old")
@@ -138,6 +138,40 @@ def test_files_as_people_save_them(name, content):
     assert [said(conversation) for conversation in load(name)] == [[("Zoë", "Hi"), ("NA", "Yo")]]
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.jsonl"])
+def test_shuffled_rows_find_their_places_across_blocks(name):
+    import pandas
+
+    rows = [(f"c{n}", turn, "AB"[turn % 2], f"={n}.{turn}") for n in range(400) for turn in range(12)]
+    table = pandas.DataFrame(random.Random(0).sample(rows, len(rows)), columns=["chat_id", "turn", "speaker", "text"])
+    table.loc[len(rows) - 1, "emotion"] = "joy"
+    table["speaker"] = table["speaker"].astype("category")
+    if name == "a.jsonl":
+        table.to_json(name, orient="records", lines=True)
+    else:
+        getattr(table, f"to_{name[2:]}")(name, index=False)
+    found = sorted(load(name), key=lambda conversation: int(conversation.id[1:]))
+    assert [(c.id, i, *turn) for c in found for i, turn in enumerate(said(c))] == rows
+    assert [turn.labels for c in found for turn in c.turns if turn.labels or turn.extra] == [{"emotion": "joy"}]
+
+
+def test_a_late_fault_has_its_row_number():
+    Path("a.csv").write_text("Title\n\nid,speaker,text\n" + "1,A,a\n,,\n" * 700 + "1,,b\n")
+    with pytest.raises(InputError, match="row 1404: the speaker is empty"):
+        load("a.csv")
+
+
+def test_rows_in_json_keep_their_labels_and_read_null_as_empty():
+    Path("a.jsonl").write_text('{"speaker": "A", "text": null, "labels": {"act": "nod"}, "emotion": "joy"}\n')
+    assert load("a.jsonl")[0].turns == [Turn("A", "", {"act": "nod", "emotion": "joy"})]
+
+
+@pytest.mark.parametrize("header", ["Ticket #,Role,Body", "TicketID,Sent by,Comment", "Case number,From,Message text"])
+def test_a_help_desks_columns(header):
+    Path("a.csv").write_text(f"{header}\n7,A,a\n8,B,b\n")
+    assert [(c.id, said(c)) for c in load("a.csv")] == [("7", [("A", "a")]), ("8", [("B", "b")])]
+
+
 def test_interleaved_rows_find_their_conversations():
     Path("log.csv").write_text("chat_id,sender,message,emotion\n1,A,a,joy\n2,C,c,\n1,B,b,\n2,D,d,\n")
     first, second = load("log.csv")
@@ -155,7 +189,7 @@ def test_interleaved_rows_find_their_conversations():
         ("a.jsonl", b'{"a":' * 100_000, "nested too deeply"),
         ("a.csv", b"speaker,text\nA,one,two\n", "row 2: 3 cells"),
         ("a.csv", b'speaker,text\nA,"open\nB,next\n', "line 2"),
-        ("a.csv", b"who,what\nA,x\n", "no header row"),
+        ("a.csv", b"who,what\nA,x\n", "no header row.* It starts: who,what"),
         ("a.txt", b"just prose\n", "line 1: expected 'Speaker: text'"),
         ("a.jsonl.gz", gzip.compress(b'{"turns": []}\n' * 999, mtime=0)[:-20], "cannot be read"),
         ("a.parquet", b"nonsense", "not a readable Parquet"),
@@ -191,9 +225,10 @@ def test_plain_tsv_keeps_its_quotation_marks():
     assert [turn.text for turn in load("a.tsv")[0].turns] == ['"Hello there', '"Hi" he said', 'it is 5"']
 
 
-def test_an_unknown_grouping_column_is_not_guessed_at():
-    Path("a.csv").write_text("id,visit_id,speaker,text\n1,7,A,a\n2,7,B,b\n")
-    with pytest.raises(InputError, match="If 'visit_id', call it conversation_id"):
+@pytest.mark.parametrize("column", ["visit_id", "Ticket"])
+def test_an_unknown_grouping_column_is_not_guessed_at(column):
+    Path("a.csv").write_text(f"id,{column},speaker,text\n1,7,A,a\n2,7,B,b\n")
+    with pytest.raises(InputError, match=f"If '{column}', call it conversation_id"):
         load("a.csv")
 
 

@@ -39,6 +39,18 @@ def test_copies_in_other_shards_point_to_the_first(shards):
     assert len({kept.id, *(reject.id for reject in rejects)}) == 3
 
 
+def test_every_command_over_a_corpus_takes_shards(shards):
+    assert list(chinwag.convert("in", "all.csv").values()) == [3]
+    for figures in (
+        chinwag.stats("in", reference="in/*", quick=True),
+        chinwag.report("in", "a.html", reference="in/*", quick=True),
+    ):
+        assert (figures.conversations, figures.reference.conversations) == (3, 2)
+    for command in (chinwag.convert, chinwag.report):
+        with pytest.raises(InputError, match="already an input"):
+            command("in", "in/a.jsonl")
+
+
 def test_one_file_reads_as_it_does_alone():
     Path("chats[1].dat").write_text("speaker\ttext\nAlice\tHello.\nBob\tGood day.\n")
     assert list(read_shards("chats[1].dat", "tsv")) == list(chinwag.read("chats[1].dat", "tsv")) != []

@@ -13,13 +13,16 @@ from chinwag.errors import InputError
 
 
 def convert(
-    file: options.File,
+    file: options.Shards,
     output: options.Output = None,
     from_format: options.From = None,
     to_format: options.To = None,
     assistant: options.Assistant = None,
     split: Annotated[str | None, Option(help="Shares of train/validation/test, such as 80/10/10.")] = None,
     seed: Annotated[int, Option(help="Varies the split.")] = 0,
+    ignore_seeds: Annotated[
+        bool, Option("--ignore-seeds", help="Let conversations with one seed fall on both sides of the split.")
+    ] = False,
 ) -> None:
     """Rewrite conversations in another format, or split them for training."""
     try:
@@ -34,6 +37,7 @@ def convert(
         assistant=assistant,
         split=shares,
         seed=seed,
+        ignore_seeds=ignore_seeds,
     )
     for path, count in written.items():
         say(f"Wrote {count:,} conversation{'s' * (count != 1)}" + (f" to {path}" if output else ""))
@@ -62,7 +66,7 @@ def filter(
 
 
 def stats(
-    file: options.File,
+    file: options.Shards,
     reference: options.Reference = None,
     quick: options.Quick = False,
     from_format: options.From = None,
@@ -87,7 +91,7 @@ def stats(
 
 
 def report(
-    file: options.File,
+    file: options.Shards,
     output: options.Output = None,
     reference: options.Reference = None,
     rejects: Annotated[Path | None, Option(help="The rejected conversations. [default: found beside FILE]")] = None,

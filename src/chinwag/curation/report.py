@@ -8,6 +8,7 @@ from statistics import median
 from chinwag.files import StrPath, check_distinct, rejects_file
 from chinwag.formats.output import whole_file
 from chinwag.formats.reading import read
+from chinwag.formats.shards import read_shards, shard_files
 from chinwag.metrics.profile import Profile
 from chinwag.metrics.summary import Measurer, Stats, as_rows
 from chinwag.metrics.topics import TopicMap, topic_map
@@ -34,21 +35,22 @@ def report(
     device: str = "auto",
 ) -> Stats:
     """Write a self-contained HTML report, and return its figures. Rejects are found beside `file`."""
-    rejects_path = rejects_file(file, rejects)
+    rejects_path = rejects_file(file if Path(file).is_file() else None, rejects)
     if rejects is None and rejects_path and not rejects_path.is_file():
         rejects_path = None
-    check_distinct([file, reference, rejects_path], [output])
+    check_distinct([*shard_files(file), *(shard_files(reference) if reference else ()), rejects_path], [output])
     measurer = Measurer(None if quick else Shelf(models, device), multilingual)
     with whole_file(output) as page:
         tally, profile, archive = Tally(), Profile(), Archive()
         rows_of_accepted = []
-        for row, conversation in enumerate(chain(read(file, from_format), read(rejects_path) if rejects_path else ())):
+        conversations = chain(read_shards(file, from_format), read(rejects_path) if rejects_path else ())
+        for row, conversation in enumerate(conversations):
             tally.count(conversation)
             archive.add(conversation)
             if not conversation.rejected:
                 profile.add(conversation)
                 rows_of_accepted.append(row)
-        profiles = [profile, *([Profile.of(read(reference))] if reference else [])]
+        profiles = [profile, *([Profile.of(read_shards(reference))] if reference else [])]
         stats = measurer.compare(profile, profiles[1] if reference else None)
         mapped, topics = measurer.readable(profile), None
         if len(mapped) >= _FEWEST_FOR_A_MAP:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from chinwag.files import StrPath
-from chinwag.formats.reading import read
+from chinwag.formats.shards import read_shards
 from chinwag.metrics.profile import Profile
 from chinwag.metrics.summary import Measurer, Stats
 from chinwag.models.shelf import Shelf
@@ -21,5 +21,5 @@ def stats(
 ) -> Stats:
     """Measure coherence, diversity, generality and informativeness. `quick` leaves out what needs a model."""
     measurer = Measurer(None if quick else Shelf(models, device), multilingual)
-    profile = Profile.of(read(file, from_format))
-    return measurer.compare(profile, Profile.of(read(reference)) if reference else None)
+    profile = Profile.of(read_shards(file, from_format))
+    return measurer.compare(profile, Profile.of(read_shards(reference)) if reference else None)
