@@ -6,13 +6,13 @@ import pytest
 import chinwag
 from chinwag.metrics.diversity import distinct, mtld, self_bleu
 from chinwag.metrics.mauve import divergence_area, mauve
-from chinwag.metrics.topics import effective_topics
+from chinwag.metrics.topics import effective_topics, topic_map
 from chinwag.text import passages, sentences, word_count
 from tests.conftest import EXAMPLES, cli, load, talk
 
 
 def test_words_and_sentences():
-    assert [word_count(text) for text in ("I don't know , Bob !", "我想去郊外爬山。")] == [4, 4]
+    assert [word_count(text) for text in ("I don't know , Bob !", "Ça va , Bob ?", "我想去郊外爬山。")] == [4, 3, 4]
     assert sentences("Dr. Lee paid 3.5 euros. really?? 好。嗯") == ["Dr. Lee paid 3.5 euros.", "really??", "好。", "嗯"]
     long = "word " * 500 + "x" * 900
     assert "".join(passages(long)).replace(" ", "") == long.replace(" ", "")
@@ -32,6 +32,11 @@ def test_topics_and_mauve_at_their_extremes():
     assert divergence_area(np.array([0.5, 0.5]), np.array([0.5, 0.5])) == pytest.approx(1)
     first, second = np.random.default_rng(0).normal(size=(2, 200, 8))
     assert mauve(first, second) > 0.85 > 0.05 > mauve(first - 3, second + 3)
+
+
+def test_a_topic_is_named_by_one_form_of_each_word():
+    vectors = np.random.default_rng(0).normal(size=(6, 4)).astype(np.float32)
+    assert topic_map(vectors, [{"movie", "movies", "plot", "plots", "sequel"}] * 6).names == ["movie, plot, sequel"]
 
 
 def test_counts_without_models():

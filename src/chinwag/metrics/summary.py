@@ -1,5 +1,6 @@
 """A corpus's figures, for the four qualities of open-domain dialogue."""
 
+import logging
 import random
 from collections import Counter
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ from chinwag.metrics.topics import effective_topics
 from chinwag.models.network import Vectors
 from chinwag.models.shelf import Shelf
 from chinwag.text import passages, plainly_spaced, tokens
+
+log = logging.getLogger(__name__)
 
 # These measures move with the amount of text, so each sees a fixed amount.
 _MODEL_SAMPLE = 300
@@ -86,6 +89,8 @@ class Measurer:
             self._notes.append('Coherence, topics and MAUVE need local models: pip install ".[local]"')
 
     def compare(self, profile: Profile, reference: Profile | None) -> Stats:
+        if self._shelf:
+            log.info("Running the models on a sample, which can take a minute or two. --quick leaves them out.")
         stats = self._measure(profile)
         if reference:
             stats.reference = self._measure(reference)

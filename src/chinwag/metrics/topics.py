@@ -9,6 +9,7 @@ import numpy as np
 
 from chinwag.metrics.blandness import STOCK_WORDS
 from chinwag.models.network import Vectors
+from chinwag.text import stems
 
 _MOST_CLUSTERS = 10
 
@@ -46,5 +47,8 @@ def topic_map(vectors: Vectors, vocabularies: Sequence[set[str]]) -> TopicMap:
         own = Counter(
             word for words, label in zip(content, clusters, strict=True) if label == cluster for word in words
         )
-        names.append(", ".join(sorted(own, key=lambda word: (-(own[word] ** 2) / (overall[word] + 2), word))[:3]))
+        by_stem: dict[str, str] = {}
+        for word in sorted(own, key=lambda word: (-(own[word] ** 2) / (overall[word] + 2), word)):
+            by_stem.setdefault("".join(stems(word)).rstrip("i"), word)
+        names.append(", ".join(list(by_stem.values())[:3]))
     return TopicMap([(float(x), float(y)) for x, y in points], clusters, names)
