@@ -32,6 +32,8 @@ class Stock:
     extras: Any = None
     instructions: list[str] = field(default_factory=list)
     """System prompts that will stand in the output."""
+    passages: list[str] = field(default_factory=list)
+    """The reference documents, for the filters to check against."""
     temperature: float | None = None
     """In place of the method's."""
     plan: Callable[[int], Json] | None = None

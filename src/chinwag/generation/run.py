@@ -76,7 +76,7 @@ class Run:
         self._materials = Materials(recipe, stock, method.prompts, shuffled=not method.one_pass)
         limits = msgspec.structs.replace(recipe, min_turns=least, max_turns=most)
         language = None if method.one_pass else "en"
-        self._sieve = Sieve(limits, method.filters, stock.examples, language, stock.instructions)
+        self._sieve = Sieve(limits, method.filters, stock.examples, language, stock.instructions, stock.passages)
         self._is_exact = not (method.one_pass and recipe.n is None)
         wanted = recipe.n or (_USUAL_N if self._is_exact else len(stock.seeds))
         self._tally = Generated(self._sieve.names, wanted=wanted)

@@ -146,7 +146,7 @@ def _stock(recipe: Recipe) -> Stock:
         seeds = [{"goal": goal, "system": each["system"]} for each in known for goal in each["goals"]]
     examples = [Conversation(parse_script(text, ["User", "Assistant"])) for text in data["examples"]]
     instructions = list({assistant.system or "", *(seed.get("system", "") for seed in seeds)})
-    return planned(Stock(seeds, examples, assistant, instructions), recipe)
+    return planned(Stock(seeds, examples, assistant, instructions, assistant.passages), recipe)
 
 
 _TAKES = ["subject", "system", "assistant_model", "assistant_url", "assistant_key_env", "outcomes"]

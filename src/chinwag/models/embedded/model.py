@@ -2,16 +2,14 @@
 
 import asyncio
 import logging
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
 from chinwag.errors import ChinwagError, InputError, RunStopped, require_extra
+from chinwag.interrupts import interruptible
 from chinwag.models.devices import choose_device
 from chinwag.models.embedded.engine import Engine, Job, runs_on_openvino
 from chinwag.models.embedded.prompts import encode_prompt
@@ -55,7 +53,7 @@ class EmbeddedModel:
 
     async def open(self) -> ModelCard:
         settings = self._settings
-        with _interruptible():
+        with interruptible():
             self._checkpoint = locate(settings.model or DEFAULT_MODEL)
         self._device = choose_device(settings.device)
         identity = fingerprint([self._checkpoint.version, self._device, settings.base_model, CACHE_FORMAT])
@@ -106,7 +104,7 @@ class EmbeddedModel:
         """Load on first use, so that a run served wholly from its journal never pays for it."""
         if self._engine is None and self._failure is None:
             try:
-                with _interruptible():
+                with interruptible():
                     self._engine = self._load()
             except ChinwagError as error:
                 self._failure = error
@@ -180,16 +178,3 @@ class EmbeddedModel:
         if not text and finish == "complete":
             finish = "empty"
         return Reply(text, finish, prompt_tokens=len(job.prompt), new_tokens=len(job.generated), cost=0.0)
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """asyncio holds Ctrl-C back until the next await, which a download or a conversion is minutes from."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
