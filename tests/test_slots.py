@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 
 import chinwag
@@ -19,7 +20,7 @@ DOUBTFUL = ("name[Strada], eatType[pub], food[French]", "Strada is a pub and a c
 
 
 def table(path):
-    with Path(path).open(encoding="utf-8", newline="") as file:
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -94,6 +95,52 @@ def test_other_columns_survive_and_formulas_stay_text():
     assert table("again.csv") == table("out.csv")
 
 
+def test_a_column_with_one_of_our_names_is_kept():
+    Path("in.csv").write_text("mr,ref,Fixed\nname[Cotto],Cotto,in May\n")
+    chinwag.slots.clean("in.csv", "out.csv")
+    assert [(row["fixed"], row["input_Fixed"]) for row in table("out.csv")] == [("0", "in May")]
+
+
+def test_parquet_keeps_types_and_can_be_cleaned_again():
+    first = {"mr": WRONG[0], "ref": WRONG[1], "n": 7, "ok": True, "score": 0.5, "tags": ["a"], "big": 2**63}
+    Path("in.json").write_text(json.dumps([first, {"mr": RIGHT[0], "ref": f"={RIGHT[1]}"}]))
+    chinwag.slots.clean("in.json", "out.parquet")
+    rows = pyarrow.parquet.read_table("out.parquet").to_pylist()
+    corrected = {"mr": "name[Aromi], familyFriendly[no]", "fixed": 1, "orig_mr": WRONG[0]}
+    assert rows[0] == first | corrected | {"tags": '["a"]', "big": str(2**63)}
+    assert (rows[1]["ref"], rows[1]["n"], rows[1]["tags"]) == (f"={RIGHT[1]}", None, None)
+    chinwag.slots.clean("out.parquet", "again.parquet")
+    assert pyarrow.parquet.read_table("again.parquet").to_pylist() == rows
+    chinwag.slots.check("out.parquet", "none.parquet")
+    assert pyarrow.parquet.read_table("none.parquet").num_rows == 0
+
+
+def test_an_act_without_slots_is_filled_in_the_corpus_s_notation():
+    cleaned = chinwag.slots.clean(write("in.csv", [("inform()", "A pub."), ("inform(name[Cotto])", "Cotto.")]))
+    assert cleaned.rows[0].mr == "inform(eatType[pub])"
+
+
+def test_nested_meanings_are_checked_or_refused_but_never_rewritten():
+    text = "call Cotto by the river"
+    write("top.csv", [("[IN:CALL call [SL:WHOM [IN:FIND [SL:name Cotto ] ] ] by the river ]", text)])
+    checked = chinwag.slots.check("top.csv")
+    assert (checked.slots, checked.missing, checked.added) == (1, 0, 1)
+    with pytest.raises(InputError, match="TOP brackets"):
+        chinwag.slots.clean("top.csv")
+    with pytest.raises(InputError, match="row 2: this is Lispress"):
+        chinwag.slots.clean(write("lisp.csv", [('(Call (Find "Cotto"))', text)]))
+
+
+def test_an_empty_text_does_not_empty_its_meaning():
+    write("in.csv", [RIGHT, (ADDED[0], "")])
+    assert chinwag.slots.clean("in.csv", "out.csv").rows[1].mr == ADDED[0]
+    assert [row["why"] for row in table("out.review.csv")] == ["the text is empty"]
+    assert Path("out.review.csv").read_text("utf-8").startswith("\ufeff")
+    mark("out.review.csv", "accept")
+    with pytest.raises(InputError, match="no 'suggested_mr' to accept"):
+        chinwag.slots.clean("in.csv", "out.csv", reviewed="out.review.csv")
+
+
 def test_records_stay_records():
     turns = [Turn("A", "Where?"), Turn("B", MISSING[1], meaning=MISSING[0])]
     chinwag.write([Conversation(turns, "c1", meta={"kept": True})], "in.jsonl")
@@ -147,6 +194,7 @@ def test_a_decision_that_cannot_be_applied_stops_the_run(corpus):
     [
         (["in.csv", "-o", "in.csv"], "already an input"),
         (["in.csv", "-o", "out.xlsx"], "Name a .csv"),
+        (["in.csv", "-o", "out.txt"], "Name a .csv"),
         (["in.csv", "-o", "out.csv", "--domain", "nowhere"], "neither a built-in domain"),
         (["games.csv", "-o", "out.csv"], "slots learn"),
     ],

@@ -9,7 +9,8 @@ from chinwag.errors import InputError
 from chinwag.files import StrPath
 from chinwag.formats.source import JSON_SUFFIXES, Located, Source
 from chinwag.formats.tables import column_key, is_table, table_rows
-from chinwag.meaning import Meaning, parse
+from chinwag.meaning import Meaning, notation_of, parse
+from chinwag.meaning.notations import LISPRESS
 from chinwag.records import Conversation, Json
 
 MAX_TEXT = 20_000
@@ -120,4 +121,7 @@ def _row(where: str, mr: object, text: object, others: Json, record: tuple[Conve
         raise InputError("the meaning and the text must be strings")
     if len(text) > MAX_TEXT:
         raise InputError(f"the text is over the limit of {MAX_TEXT:,} characters")
-    return Row(where, mr, parse(mr), text, others, record)
+    meaning = parse(mr)
+    if not meaning.facts and notation_of(mr) is LISPRESS:
+        raise InputError("this is Lispress, which has no slots to compare with a text")
+    return Row(where, mr, meaning, text, others, record)

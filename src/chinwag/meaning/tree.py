@@ -30,10 +30,15 @@ class Meaning:
     spelling: str | None = field(default=None, compare=False)
     """A value as it was written, with any quotation marks, so that printing gives back the input."""
     facts: tuple[Fact, ...] = field(init=False, compare=False, repr=False)
-    """The slots directly under an act, in order."""
+    """An act's slots, in order. One that holds an act gives that act's slots instead."""
 
     def __post_init__(self) -> None:
-        facts = [(slot.label, slot.children[0].label if slot.children else "") for slot in self._slots()]
+        facts: list[Fact] = []
+        for slot in self._slots():
+            if not slot.children or slot.children[0].kind == "value":
+                facts.append((slot.label, slot.children[0].label if slot.children else ""))
+            else:
+                facts += (fact for inner in slot.children for fact in inner.facts)
         object.__setattr__(self, "facts", tuple(facts))
 
     def _slots(self) -> list["Meaning"]:
@@ -45,7 +50,7 @@ class Meaning:
 
     def with_facts(self, facts: Iterable[Fact]) -> "Meaning":
         """The same act with other slots. Those that stay keep their spelling."""
-        kept = dict(zip(self.facts, self._slots(), strict=True))
+        kept = {(slot.label, value.label): slot for slot in self._slots() for value in slot.children}
         return Meaning(self.kind, self.label, tuple([kept.get(fact) or slot_node(*fact) for fact in facts]))
 
 

@@ -1,6 +1,7 @@
 """Correcting meanings so that they agree with their texts."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -13,7 +14,8 @@ from chinwag.files import StrPath, check_distinct, is_stream, sibling
 from chinwag.formats.labelled import Row, read_rows
 from chinwag.formats.labelled_output import TableFormat
 from chinwag.formats.output import whole_file
-from chinwag.meaning import Fact, Meaning, notation_of, parse
+from chinwag.meaning import Fact, Meaning, Notation, notation_of, parse
+from chinwag.meaning.notations import E2E, TOP
 from chinwag.reading.changes import Change, Fix, corrected, is_doubtful, left_by
 from chinwag.reading.reader import Reader
 from chinwag.slots import review as sheets
@@ -80,19 +82,19 @@ def clean(
     if sheet:
         sheets.protect_marks(sheet)
     with without_collecting(), ExitStack() as files:
-        cleaner = _Cleaner(Reader.load(domain), fix)
-        rows = read_rows(file)
-        read = read_all(cleaner.reader, rows)
+        reader, rows = Reader.load(domain), read_rows(file)
+        cleaner = _Cleaner(reader, fix, _usual_notation(file, rows))
+        read = read_all(reader, rows)
         decisions = sheets.read_decisions(reviewed, rows) if reviewed else {}
         result, originals, doubts = cleaner.run(read, decisions, cleaner.outlines(excluded))
         if output:
             corpus_format.write_corpus(files.enter_context(whole_file(output)), result.rows, originals)
         if sheet and (doubts or review or sheet.exists()):
-            sheet_format.write_rows(files.enter_context(whole_file(sheet)), sheets.COLUMNS, doubts)
+            sheet_format.write_sheet(files.enter_context(whole_file(sheet)), sheets.COLUMNS, doubts)
         result.review = (sheet or (Path(reviewed) if reviewed else None)) if doubts else None
         if report:
-            page, checked = files.enter_context(whole_file(report)), summarise(cleaner.reader, read)
-            write_report(page, file, cleaner.reader, read, checked, Cleaning=result.table())
+            page, checked = files.enter_context(whole_file(report)), summarise(reader, read)
+            write_report(page, file, reader, read, checked, Cleaning=result.table())
     return result
 
 
@@ -104,24 +106,35 @@ def _sheet_path(output: StrPath | None, review: StrPath | None, reviewed: StrPat
     return None if reviewed and beside.resolve() == Path(reviewed).resolve() else beside
 
 
+def _usual_notation(file: StrPath, rows: Sequence[Row]) -> Notation | None:
+    """For `inform()`, which does not show how its slots would be written."""
+    notations = Counter(map(notation_of, {row.mr: None for row in rows if row.meaning.children}))
+    if TOP in notations:
+        raise InputError(f"{file} has TOP brackets, which cannot be corrected slot by slot. 'slots check' reads them.")
+    return next((notation for notation, _ in notations.most_common() if notation is not E2E), None)
+
+
 Outline = tuple[str, frozenset[Fact]]
 
 
 class _Cleaner:
-    def __init__(self, reader: Reader, fix: Fix) -> None:
-        self.reader, self._fix = reader, fix
+    def __init__(self, reader: Reader, fix: Fix, usual: Notation | None) -> None:
+        self._reader, self._fix, self._usual = reader, fix, usual
         self._corrected = cache(self._correct)
         self._outline = cache(self._outline_of)
         self._unnamed = cache(self._unnamed_fact)
 
     def _correct(self, mr: str, changes: tuple[Change, ...], fix: Fix) -> tuple[str, Meaning]:
         meaning = parse(mr)
-        better = corrected(meaning, changes, fix, self.reader.lexicon)
-        return (mr, meaning) if better.facts == meaning.facts else (notation_of(mr).write(better), better)
+        better = corrected(meaning, changes, fix, self._reader.lexicon)
+        if better.facts == meaning.facts:
+            return mr, meaning
+        notation = self._usual if self._usual and meaning.label and not meaning.facts else notation_of(mr)
+        return notation.write(better), better
 
     def _unnamed_fact(self, fact: Fact) -> Fact:
-        slot = self.reader.lexicon.slot_name(fact[0])
-        return slot, "" if self.reader.lexicon.slot(slot).open else fact[1].casefold()
+        slot = self._reader.lexicon.slot_name(fact[0])
+        return slot, "" if self._reader.lexicon.slot(slot).open else fact[1].casefold()
 
     def _outline_of(self, act: str, facts: tuple[Fact, ...]) -> Outline:
         """A meaning without its names, which generators only copy."""
@@ -131,8 +144,8 @@ class _Cleaner:
         """Of the meanings in these files, both as given and as corrected."""
         meanings = []
         for file in files:
-            for row, changes in read_all(self.reader, read_rows(file, texts=False)):
-                meanings += [row.meaning, self._corrected(row.mr, changes if row.text else (), "both")[1]]
+            for row, changes in read_all(self._reader, read_rows(file, texts=False)):
+                meanings += [row.meaning, self._corrected(row.mr, changes if row.text.strip() else (), "both")[1]]
         return {self._outline(meaning.label, meaning.facts) for meaning in meanings}
 
     def run(
@@ -149,18 +162,16 @@ class _Cleaner:
                     dropped += 1
                     continue
                 mr, meaning = decided, parse(decided)
-            elif changes and (is_left := is_doubtful(changes)):
+            elif changes and (is_left := is_doubtful(changes) or not row.text.strip()):
                 left = len(changes)
             elif changes:
-                (mr, meaning), left = (
-                    self._corrected(mr, changes, self._fix),
-                    left_by(self._fix, changes),
-                )
+                mr, meaning = self._corrected(mr, changes, self._fix)
+                left = left_by(self._fix, changes)
             if held_out and self._outline(meaning.label, meaning.facts) in held_out:
                 continue
             if is_left:
                 suggested, _ = self._corrected(mr, changes, self._fix)
-                doubts.append(sheets.sheet_row(row, suggested, self.reader.findings(row.text, meaning)))
+                doubts.append(sheets.sheet_row(row, suggested, self._reader.findings(row.text, meaning)))
             kept.append(row if mr == row.mr else Row(row.where, mr, meaning, row.text, row.others, row.record))
             originals.append(row.mr)
             errors.append(left)
@@ -176,6 +187,6 @@ class _Cleaner:
             meanings=len(distinct),
             meanings_without_names=len({self._outline(*meaning) for meaning in distinct}),
             references=len(rows),
-            ser=error_rate(sum(errors), sum([len(row.meaning.children) for row in rows])),
+            ser=error_rate(sum(errors), sum([len(row.meaning.facts) for row in rows])),
             with_errors=error_rate(len(errors) - errors.count(0), len(errors)),
         )

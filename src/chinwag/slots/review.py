@@ -25,6 +25,8 @@ def key(mr: str, text: str) -> Key:
 
 
 def sheet_row(row: Row, suggested: str, findings: Sequence[Finding]) -> tuple[str, ...]:
+    if not row.text.strip():
+        return row.where, "", row.text, row.mr, "", "the text is empty"
     why = "; ".join(map(str, sorted(findings, key=lambda finding: not finding.doubt)))
     return row.where, "", row.text, row.mr, suggested, why
 
@@ -46,7 +48,9 @@ def read_decisions(path: StrPath, rows: Sequence[Row]) -> dict[Key, str | None]:
     for where, cells in _marked(source):
         row, decision = key(cells.get("mr", ""), cells.get("ref", "")), cells["decision"]
         if row not in known:
-            raise source.error(where, "the corpus has no row with this 'mr' and 'ref'. Change only 'decision'.")
+            raise source.error(where, "the corpus has no row with this 'ref' and this uncorrected 'mr'")
+        if decision.casefold() in _ACCEPT and not cells.get("suggested_mr"):
+            raise source.error(where, "there is no 'suggested_mr' to accept. Put keep, drop or a meaning.")
         choices = dict.fromkeys(_ACCEPT, cells.get("suggested_mr", "")) | dict.fromkeys(_KEEP, known[row])
         mr = None if decision.casefold() in _DROP else choices.get(decision.casefold(), decision)
         try:
