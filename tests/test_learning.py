@@ -82,6 +82,21 @@ def test_a_person_can_teach_it_a_wording(domain):
     assert cleaned(row, domain="mine")[0] == [parse("inform(name='Rex Hall';dogs=no)")]
 
 
+def test_a_number_with_another_unit_is_doubted_not_deleted():
+    sizes = [8, 16, 32, 64] * 10
+    chinwag.slots.learn(write("in.csv", [(f"disk[{size} gb]", f"It holds {size} gb.") for size in sizes]), "disks")
+    assert cleaned([("disk[16 gb]", "It holds 16 gigs.")], domain="disks") == ([parse("disk[16 gb]")], 1)
+    assert cleaned([("disk[16 gb]", "It holds a lot.")], domain="disks") == ([parse("")], 0)
+
+
+def test_a_large_corpus_is_sampled_without_losing_its_rare_values(monkeypatch):
+    monkeypatch.setattr("chinwag.reading.fitting.MOST_TEXTS", 20)
+    rare = [(f"inform(name='{name}';dogs=ask)", f"{name} decides case by case.") for name in NAMES[:8]]
+    chinwag.slots.learn(write("in.csv", [row[:2] for row in lodgings(1500, 0)] + rare), "domain")
+    row = ("inform(name='Otter Hall')", "Otter Hall decides case by case.")
+    assert cleaned([row], domain="domain")[0] == [parse("inform(name='Otter Hall';dogs=ask)")]
+
+
 def test_a_domain_is_never_replaced_and_a_refusal_leaves_nothing(domain):
     with pytest.raises(InputError, match="already holds a domain"):
         chinwag.slots.learn(domain.parent / "noisy.csv", domain)

@@ -10,7 +10,7 @@ import chinwag
 from benchmarks.slots import read_from_name
 from chinwag import InputError
 from chinwag.meaning import parse
-from chinwag.reading.domain import BUILT_IN
+from chinwag.reading.domain import BUILT_IN, Domain, Slot
 from chinwag.reading.reader import Reader
 from tests.conftest import CORPORA, needs_corpora
 
@@ -105,6 +105,7 @@ def test_any_text_is_read_and_its_proof_is_its_own_words(words, space):
         ('"<adults>"]', '"adults?"]', "no words at all"),
         ('few = ["6..20"]', 'few = ["<few>"]', "names itself"),
         ("open = true", "opne = true", "unknown field `opne`"),
+        ("[slots.food.values]", '[slots.food.values]\nfrench.says = ["crepes"]', "spells 'French' as 'french'"),
         ('borrows = ["name"]', 'borrows = ["title"]', "the slot 'title'"),
     ],
 )
@@ -113,6 +114,18 @@ def test_a_mistake_in_a_domain_is_explained(old, new, message):
     path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
     with pytest.raises(InputError, match=message):
         Reader.load("mine")
+
+
+@pytest.mark.parametrize("text", ["It is €6.50.", "It is 6.50€.", "It is 6.5 euros."])
+def test_a_listed_price_is_read_with_its_sign_or_its_name(text):
+    reader = Reader(Domain(1, {"price": Slot(copied=["€6.50", "$6.50"])}))
+    assert [(it.kind, it.read) for it in reader.findings(text, parse("price[$6.50]"))] == [("wrong", "€6.50")]
+
+
+def test_the_proof_for_a_list_is_only_what_is_new():
+    reader = Reader(Domain(1, {"on": Slot(copied=["PC", "Mac", "Xbox"], separator=", ")}))
+    assert findings("on[PC]", "For PC and Mac.", reader) == ['wrong on[PC → PC, Mac]: "Mac"']
+    assert findings("on[PC, Xbox]", "For PC.", reader) == ["wrong on[PC, Xbox → PC]"]
 
 
 def test_a_stored_domain_of_format_1_still_reads():

@@ -33,12 +33,18 @@ def _logistic(odds: float) -> float:
 
 
 def chance(weights: Weights, cues: Iterable[str]) -> float:
-    return _logistic(sum(weights[cue] for cue in sorted(weights.keys() & cues)))
+    return _logistic(sum(map(weights.__getitem__, sorted(weights.keys() & cues))))
 
 
 class Weigher:
     def __init__(self, cues: Cues, lexicon: Lexicon) -> None:
         self._cues, self._lexicon = cues, lexicon
+        self._cued = [(slot, value, weights) for slot, cued in cues.values.items() for value, weights in cued.items()]
+        # By cue, so that a text costs by its own words, however many values there are.
+        self._bearing: dict[str, list[tuple[int, float]]] = defaultdict(list)
+        for place, (_, _, weights) in enumerate(self._cued):
+            for cue, weight in weights.items():
+                self._bearing[cue].append((place, weight))
 
     def weigh(
         self, text: str, words: list[str], matches: list[Match], found: list[Mention], expected: Expected
@@ -90,8 +96,10 @@ class Weigher:
         return guesses
 
     def _new_values(self, text: str, words: list[str], span: Span, slots: Iterable[str], act: str) -> list[_Guess]:
+        if not (slots := [slot for slot in slots if slot in self._cues.unlisted]):
+            return []
         cues = unlisted_cues(words, *span, act)
-        chances = {slot: chance(self._cues.unlisted[slot], cues) for slot in slots if slot in self._cues.unlisted}
+        chances = {slot: chance(self._cues.unlisted[slot], cues) for slot in slots}
         likely = {slot: odds for slot, odds in chances.items() if odds >= self._cues.keep}
         return [_Guess(odds, slot, written(text, *span, self._lexicon), *span) for slot, odds in likely.items()]
 
@@ -99,7 +107,7 @@ class Weigher:
         self, text: str, words: list[str], matches: list[Match], guesses: list[_Guess], expected: Expected
     ) -> list[_Guess]:
         slots = [name for name, slot in self._lexicon.domain.slots.items() if slot.open and name not in expected.given]
-        for start, end in strange_runs(words, matches, self._lexicon):
+        for start, end in strange_runs(words, matches, self._lexicon) if slots else ():
             inside = [guess for guess in guesses if guess.start < end and guess.end > start]
             if any(self._is_given(guess, expected) for guess in inside):
                 continue
@@ -116,13 +124,19 @@ class Weigher:
         firm = [guess for guess in copies if guess.chance >= self._cues.add]
         cues = text_cues(words, [(guess.start, guess.end, guess.slot) for guess in firm], act)
         spelled = {(guess.slot, guess.value) for guess in firm}
-        for slot, values in self._cues.values.items():
-            for value, weights in values.items():
-                if (slot, value) not in spelled and (odds := chance(weights, cues)) >= self._cues.doubt:
-                    worded = ((weights[cue], cues[cue]) for cue in weights.keys() & cues if cues[cue][1])
-                    weight, proof = max(worded, default=(0, (0, 0)))
-                    # What the act alone makes likely may stay in a meaning, but only words can add it.
-                    yield _Guess(odds, slot, value, *proof, is_proved=weight >= _LEAST_PROOF)
+        totals = [0.0] * len(self._cued)
+        proofs: dict[int, tuple[float, Span]] = {}
+        for cue in filter(self._bearing.__contains__, cues):
+            span = cues[cue]
+            for place, weight in self._bearing[cue]:
+                totals[place] += weight
+                if span[1] and (place not in proofs or (weight, span) > proofs[place]):
+                    proofs[place] = weight, span
+        for place, (slot, value, _) in enumerate(self._cued):
+            if (odds := _logistic(totals[place])) >= self._cues.doubt and (slot, value) not in spelled:
+                weight, proof = proofs.get(place, (0, (0, 0)))
+                # What the act alone makes likely may stay in a meaning, but only words can add it.
+                yield _Guess(odds, slot, value, *proof, is_proved=weight >= _LEAST_PROOF)
 
     def _decide(self, slot: str, guesses: list[_Guess], expected: Expected) -> Iterator[Mention]:
         """The guesses come best first. Unless a slot can hold several values here, at most one is stated."""

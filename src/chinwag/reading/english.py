@@ -5,6 +5,8 @@ NUMBERS = {word: str(number) for number, word in enumerate(f"{_UNITS} seventeen 
     word: str(10 * tens) for tens, word in enumerate("twenty thirty forty fifty sixty seventy eighty ninety".split(), 2)
 }
 
+CURRENCIES = {"£": ("pound", "pounds"), "$": ("dollar", "dollars"), "€": ("euro", "euros")}
+
 OPPOSITES = {"yes": "no", "no": "yes", "true": "false", "false": "true"}
 # Values that name a state, which texts put in their own words.
 STATES = frozenset({"", "none", "dontcare", "dont_care", *OPPOSITES})

@@ -5,6 +5,7 @@ other rows find it credible, so that the wrong labels are not memorised.
 """
 
 import math
+import random
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ from chinwag.reading.expected import Expected
 from chinwag.reading.features import ALWAYS, listed_cues, strange_runs, text_cues, unlisted_cues
 from chinwag.reading.lexicon import Lexicon, Match
 
+MOST_TEXTS = 10_000
+_ENOUGH_USES = 100
 _LEAST_USES = 3
 _LEAST_PARAPHRASES = 8
 _LEAST_TO_WEED = 30
@@ -81,7 +84,7 @@ class _Table:
 
 def fit_cues(domain: Domain, rows: Sequence[Row]) -> Cues:
     lexicon, examples = Lexicon(domain), []
-    for row in rows:
+    for row in _sample(rows, lexicon):
         words = lexicon.speller.words(row.text)
         copies = [match for match in lexicon.scan(words) if match[2].copies]
         examples.append(_Example(words, copies, Expected(row.meaning.label, row.meaning.facts, lexicon)))
@@ -94,6 +97,23 @@ def fit_cues(domain: Domain, rows: Sequence[Row]) -> Cues:
     for slot, value, weights in _paraphrases(domain, cues, examples):
         cues.values.setdefault(slot, {})[value] = weights
     return cues
+
+
+def _sample(rows: Sequence[Row], lexicon: Lexicon) -> list[Row]:
+    """Fitting grows faster than the corpus, so past `MOST_TEXTS` a row is taken only for a rare act or value."""
+    uses: Counter[Fact] = Counter()
+    taken: list[int] = []
+    for place in random.Random(0).sample(range(len(rows)), len(rows)):
+        meaning = rows[place].meaning
+        facts = [("", meaning.label)] + [
+            (slot, "" if lexicon.slot(slot).open and item not in lexicon.slot(slot).values else item)
+            for slot, value in meaning.facts
+            for item in lexicon.items(slot, value)
+        ]
+        if len(taken) < MOST_TEXTS or any(uses[fact] < _ENOUGH_USES for fact in facts):
+            uses.update(facts)
+            taken.append(place)
+    return [rows[place] for place in sorted(taken)]
 
 
 def _repeating(examples: Sequence[_Example]) -> list[str]:

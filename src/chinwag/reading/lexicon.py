@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
+from chinwag.errors import InputError
 from chinwag.formats.tables import column_key
 from chinwag.reading import english
 from chinwag.reading.claims import Claim, Strength, claim
@@ -56,6 +57,9 @@ class Lexicon:
                 self._spellings[name].setdefault(tuple(plain_words(value)), value)
             for value in slot.copied:
                 self._add_copy(name, value)
+            for value, said in slot.values.items():
+                if (said.says or said.suggests or said.hints) and (listed := self._listed(name, value)) != value:
+                    raise InputError(f"the slot '{name}' spells '{value}' as '{listed}' elsewhere. Use one spelling.")
         for name, slot in domain.slots.items():
             for value in (value for lender in slot.borrows for value in domain.slots[lender].copied):
                 if (words := tuple(plain_words(value))) not in self._spellings[name]:
@@ -111,6 +115,10 @@ class Lexicon:
     def _add_copy(self, slot: str, value: str) -> None:
         words = [self.domain.abbreviations.get(word, word) for word in plain_words(value)]
         self._matcher.add_words(words, _Label("copy", slot, value))
+        if len(words) == 2 and (sign := next((word for word in words if word in english.CURRENCIES), None)):
+            amount = words[words[0] == sign]
+            for said in ((sign, amount), *((amount, unit) for unit in (sign, *english.CURRENCIES[sign]))):
+                self._matcher.add_words(said, _Label("copy", slot, value))
         if words[1:] and words[0] in _ARTICLES:
             # "Portland Arms" is still the name, while "mill" may be just a mill.
             self._matcher.add_words(

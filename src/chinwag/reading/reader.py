@@ -10,10 +10,11 @@ from chinwag.meaning import Meaning
 from chinwag.reading.changes import Change, Kind, compare
 from chinwag.reading.claims import Claim, Mention
 from chinwag.reading.domain import DOMAIN_FILE, Domain, domain_folder, load_domain
+from chinwag.reading.english import NUMBERS
 from chinwag.reading.expected import Expected
 from chinwag.reading.lexicon import Lexicon
 from chinwag.reading.mentions import mentions
-from chinwag.reading.words import Span
+from chinwag.reading.words import Span, plain_words
 
 _REMEMBERED = 2**16
 
@@ -89,7 +90,22 @@ class Reader:
         if changes and (lost := [c.slot for c in changes if c.given and c.slot in self._open]):
             found += [mention for slot in dict.fromkeys(lost) for mention in expected.find_partial(words, found, slot)]
             changes = self._changes(expected, found)
+        if changes and self._weigher:
+            changes = tuple(self._doubted(change, words, found) for change in changes)
         return Reading(text, found, changes)
+
+    def _doubted(self, change: Change, words: list[str], found: list[Mention]) -> Change:
+        """Cues are not learned for numbers, so "4 gigs" must not cost a meaning its "4 gb"."""
+        if change.kind != "missing" or change.doubt or not self.lexicon.slot(change.slot).copied:
+            return change
+        parts = plain_words(change.given or "")
+        numbers = {part for part in parts if part[0].isdigit()}
+        if not numbers or len(parts) == 1 or parts[0].isalpha():
+            return change
+        taken = {at for start, end, stated in found if stated.is_firm for at in range(start, end)}
+        if numbers <= {NUMBERS.get(word, word) for at, word in enumerate(words) if at not in taken}:
+            return change._replace(doubt="the text has its number, among other words")
+        return change
 
     def _changes(self, expected: Expected, found: list[Mention]) -> tuple[Change, ...]:
         given = expected.given
@@ -109,6 +125,8 @@ class Reader:
         located = self.locate(reading) if reading.changes else []
         for kind, slot, given, read, doubt in reading.changes:
             items = set(self.lexicon.items(slot, read)) if read is not None else set()
+            if given is not None:
+                items -= set(self.lexicon.items(slot, given))
             spans = [
                 span
                 for span, found in located
