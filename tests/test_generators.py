@@ -4,6 +4,7 @@ import math
 import shutil
 import subprocess
 import sys
+import zipfile
 from itertools import product
 from pathlib import Path
 from statistics import mean
@@ -158,7 +159,7 @@ def test_inputs_are_never_overwritten(corpus, tgen):
 
 
 def test_bad_training_input_is_explained(corpus):
-    with pytest.raises(InputError, match=r"gap.csv, row \d: a text to train on"):
+    with pytest.raises(InputError, match=r"gap.csv, row \d: the text is empty"):
         slots.train(write_corpus("gap.csv", [("name[A]", "A."), ("name[B]", "")]), "model")
     with pytest.raises(InputError, match="no such slot"):
         slots.train(corpus, "model", copy=["colour"])
@@ -169,7 +170,7 @@ def test_bad_training_input_is_explained(corpus):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("generator.json", '{"format": 2}', "has format 2"),
+        ("generator.json", '{"format": 2}', "later release"),
         ("generator.json", "{", "damaged"),
         ("weights.safetensors", "junk", "damaged"),
     ],
@@ -179,6 +180,21 @@ def test_a_bad_folder_is_explained(tgen, name, content, message):
     Path("model", name).write_text(content)
     with pytest.raises(InputError, match=message):
         say("model", "name[Oak]")
+
+
+@pytest.mark.parametrize("system", ["tgen", "sclstm"])
+def test_a_stored_generator_of_format_1_still_speaks(system):
+    """Trained on `pubs`, with the weights rounded so that they pack small."""
+    with zipfile.ZipFile(Path(__file__).parent / "stored" / "generators-v1.zip") as archive:
+        archive.extractall()
+    assert say(system, "name[Oak], food[Indian]")[0].text == "Oak serves Indian food."
+    if system == "tgen":
+        assert say(system, "name[Yew], food[French], area[riverside]")[0].text == "Yew serves French food by the river."
+
+
+def test_lines_of_text_are_not_written_under_a_table_s_ending(tgen):
+    with pytest.raises(InputError, match=r"Name a \.txt"):
+        say(tgen, "name[Oak], food[French]", output="said.csv.gz")
 
 
 def test_the_data_decides_what_is_copied_reworded_or_a_list():

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import current_process, get_context
+from multiprocessing import current_process, get_context, parent_process
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -35,7 +35,15 @@ def shared_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
 
 def _inherit(*work: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     _inherited[:] = work
+
+
+def _end_with_parent() -> None:
+    """A killed parent's workers would wait for ever, and hold the lock on its output."""
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _work(start: int, end: int) -> list[Any]:

@@ -10,7 +10,10 @@ from pathlib import Path
 from chinwag.errors import InputError, require_extra
 from chinwag.files import StrPath, check_distinct
 from chinwag.formats.labelled import Row, read_rows, with_outputs
+from chinwag.formats.labelled_output import ending_of
 from chinwag.formats.output import whole_file, whole_folder
+from chinwag.formats.source import JSON_SUFFIXES
+from chinwag.formats.tables import TABLE_SUFFIXES
 from chinwag.metrics.diversity import distinct, self_bleu
 from chinwag.slots.generators.lexicon import ACT, Facts
 from chinwag.text import tokens
@@ -76,8 +79,10 @@ def train(
     started = time.monotonic()
     rows = read_rows(file)
     for row in rows:
-        if not row.text.strip() or len(row.text) > MAX_TRAINING_TEXT:
-            raise InputError(f"{file}, {row.where}: a text to train on has 1 to {MAX_TRAINING_TEXT:,} characters")
+        if not row.text.strip():
+            raise InputError(f"{file}, {row.where}: the text is empty. Fill it in, or remove the row.")
+        if len(row.text) > MAX_TRAINING_TEXT:
+            raise InputError(f"{file}, {row.where}: a text to train on has at most {MAX_TRAINING_TEXT:,} characters")
     if absent := set(copy) - {slot for row in rows for slot, _ in row.meaning.facts}:
         raise InputError(f"--copy names {', '.join(sorted(absent))}, but {file} has no such slot.")
     from chinwag.slots.generators.generator import DESCRIPTION, WEIGHTS, Generator
@@ -106,6 +111,8 @@ def say(
     from chinwag.slots.generators.reranking import choose
 
     check_distinct([file, Path(model, DESCRIPTION), Path(model, WEIGHTS)], [output])
+    if ending_of(output) in (*TABLE_SUFFIXES, *JSON_SUFFIXES):
+        raise InputError(f"{output} would hold plain lines of text. Name a .txt file, or use --json.")
     firsts: dict[str, Row] = {}
     for row in read_rows(file, texts=False):
         firsts.setdefault(row.mr, row)

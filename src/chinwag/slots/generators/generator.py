@@ -7,10 +7,11 @@ from pathlib import Path
 import msgspec
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import nn
 
 from chinwag.errors import InputError
+from chinwag.formats.versioned import read_versioned
 from chinwag.slots.generators.fitting import BATCH, fit
 from chinwag.slots.generators.lexicon import Facts, Lexicon, Planner, delexicalise
 from chinwag.slots.generators.networks import SCLSTM, Decoder, Reranker, Seq2Seq
@@ -22,11 +23,8 @@ _TEXTS_TO_SEE = 240_000
 _FEWEST_STEPS = 300
 
 
-class _Versioned(msgspec.Struct):
+class Description(msgspec.Struct):
     format: int
-
-
-class Description(_Versioned):
     system: str
     epochs: int
     lexicon: Lexicon
@@ -65,21 +63,16 @@ class Generator(nn.Module):
         return generator
 
     def save(self, folder: Path) -> None:
-        save_file(self.state_dict(), folder / WEIGHTS)
+        # The library's own writer hides a full disk in an error of its own.
+        (folder / WEIGHTS).write_bytes(save(self.state_dict()))
         (folder / DESCRIPTION).write_bytes(msgspec.json.format(msgspec.json.encode(self.description)))
 
     @classmethod
     def load(cls, folder: Path) -> "Generator":
-        if not (folder / DESCRIPTION).is_file():
-            raise InputError(f"{folder} is not a folder from `slots train`: it has no {DESCRIPTION}.")
+        description = read_versioned(folder / DESCRIPTION, Description, FORMAT, "a folder from `slots train`")
         try:
-            content = (folder / DESCRIPTION).read_bytes()
-            if (found := msgspec.json.decode(content, type=_Versioned).format) != FORMAT:
-                raise InputError(
-                    f"{folder} has format {found}, and this Chinwag reads format {FORMAT}. Train it again."
-                )
-            generator = cls(msgspec.json.decode(content, type=Description))
+            generator = cls(description)
             generator.load_state_dict(load_file(folder / WEIGHTS))
-        except (msgspec.DecodeError, SafetensorError, OSError, RuntimeError) as error:
+        except (SafetensorError, OSError, RuntimeError) as error:
             raise InputError(f"{folder} is damaged: {error}") from error
         return generator.eval()
