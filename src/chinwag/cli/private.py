@@ -2,20 +2,22 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 import chinwag
 from chinwag.cli import options, private_review
-from chinwag.cli.private_review import Columns, Encoding, Parser, Speaker, layout
+from chinwag.cli.private_flags import ManyFiles, Parser, arguments, decoding_flags, layout_flags
 from chinwag.cli.terminal import print_json, printable, say
 from chinwag.errors import InputError
-from chinwag.private.defaults import DEFAULT_DELTA, DEFAULT_MODEL, DEFAULT_TEMPERATURE
+from chinwag.private.defaults import DEFAULT_DELTA, DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from chinwag.private import Synthesized
+
+_PLANNED = ("epsilon", "n", "method", "trees", "delta", "model", "steps", "batch_size", "device")
 
 Count = Annotated[int, Option("-n", help="How many utterances to write.")]
 Epsilon = Annotated[float, Option(help="The privacy budget: smaller is safer. inf gives no privacy at all.")]
@@ -26,12 +28,9 @@ Unit = Annotated[
     Option(help="What is protected. [default: the first of these that the data has ids for]"),
 ]
 Cap = Annotated[float | None, Option(help="From now on, refuse runs that take the dataset's total ε above this.")]
-Temperature = Annotated[float, Option(help="Lower is safer text, and less varied.")]
-TopK = Annotated[int, Option(help="Choose among this many tokens. 0 means all.")]
-Filters = Annotated[str | None, Option(help="Filters for the synthetic utterances, with commas. They cost no budget.")]
-Seed = Annotated[int | None, Option(help="Repeats a draw from a trained model. It never touches the noise.")]
 
 
+@options.with_flags(decoding_flags, layout_flags)
 def synthesize(
     epsilon: Epsilon,
     files: Annotated[list[Path] | None, Argument(help="The private utterances.", metavar="FILE...")] = None,
@@ -57,90 +56,35 @@ def synthesize(
     steps: Annotated[int | None, Option(help="Training steps. [default: by the size, up to 180]")] = None,
     batch_size: Annotated[int | None, Option(help="Units a step, on average. [default: by the size]")] = None,
     save_model: Annotated[Path | None, Option(help="Folder for the trained model. [default: beside -o]")] = None,
-    temperature: Temperature = DEFAULT_TEMPERATURE,
-    top_k: TopK = 0,
-    filters: Filters = None,
-    seed: Seed = None,
-    format: options.From = None,
-    columns: Columns = None,
-    speaker: Speaker = None,
-    encoding: Encoding = None,
     overwrite: options.Overwrite = False,
     device: options.Device = None,
     as_json: options.AsJson = False,
+    **shared: Any,
 ) -> None:
     """Train on private utterances, and write synthetic ones that may be read."""
+    settings = arguments(locals(), "files", "output", "plan", "size")
     if plan != (size is not None):
         raise InputError("--plan and --size go together. A run finds its own size, with noise.")
     if size is not None:
-        planned = chinwag.private.plan(
-            size,
-            epsilon,
-            n,
-            method=method,
-            trees=trees,
-            delta=delta,
-            has_schema=bool(schema),
-            model=model,
-            steps=steps,
-            batch_size=batch_size,
-            device=device or "auto",
-        )
-        _show_plan(planned, as_json)
+        planned = {name: settings[name] for name in _PLANNED if name in settings}
+        _show_plan(chinwag.private.plan(size, has_schema=bool(schema), **planned), as_json)
         return
     options.default_to_stdout({}, str(output or "-"), as_json)
-    result = chinwag.private.synthesize(
-        files or [],
-        epsilon,
-        n,
-        output or "-",
-        method=method,
-        trees=trees,
-        delta=delta,
-        unit=unit,
-        dataset=dataset,
-        cap=cap,
-        parser=parser,
-        schema=schema,
-        model=model,
-        steps=steps,
-        batch_size=batch_size,
-        save_model=save_model,
-        overwrite=overwrite,
-        device=device or "auto",
-        temperature=temperature,
-        top_k=top_k,
-        filters=filters,
-        seed=seed,
-        **layout(format, columns, speaker, encoding),
-    )
-    _show_result(result, as_json)
+    _show_result(chinwag.private.synthesize(files or [], output=output or "-", **settings), as_json)
 
 
+@options.with_flags(decoding_flags)
 def sample(
     model: Annotated[Path, Argument(help="The folder that `synthesize` wrote.", metavar="FOLDER")],
     n: Count = 5000,
     output: options.Output = None,
-    temperature: Temperature = DEFAULT_TEMPERATURE,
-    top_k: TopK = 0,
-    filters: Filters = None,
-    seed: Seed = None,
     device: options.Device = None,
     as_json: options.AsJson = False,
+    **shared: Any,
 ) -> None:
     """Draw more utterances from a trained model. It costs no budget."""
     options.default_to_stdout({}, str(output or "-"), as_json)
-    result = chinwag.private.sample(
-        model,
-        n,
-        output or "-",
-        device=device or "auto",
-        temperature=temperature,
-        top_k=top_k,
-        filters=filters,
-        seed=seed,
-    )
-    _show_result(result, as_json)
+    _show_result(chinwag.private.sample(output=output or "-", **arguments(locals(), "output")), as_json)
 
 
 def _show_plan(plan: "chinwag.private.Plan", as_json: bool) -> None:
@@ -166,18 +110,16 @@ def _show_result(result: "Synthesized", as_json: bool) -> None:
         print_json({name: value for name, value in vars(result).items() if name != "conversations"})
 
 
+@options.with_flags(layout_flags)
 def validate(
     files: Annotated[list[Path], Argument(help="The private utterances.", metavar="FILE...")],
     unit: Unit = None,
     parser: Parser = None,
-    format: options.From = None,
-    columns: Columns = None,
-    speaker: Speaker = None,
-    encoding: Encoding = None,
     as_json: options.AsJson = False,
+    **shared: Any,
 ) -> None:
     """List the rows that would contribute nothing. Only for someone who may see the data."""
-    result = chinwag.private.validate(files, unit=unit, parser=parser, **layout(format, columns, speaker, encoding))
+    result = chinwag.private.validate(**arguments(locals()))
     say("This is not private: it counts the data exactly, and may quote it.")
     if as_json:
         print_json(result)
@@ -209,7 +151,7 @@ def audit(
     as_json: options.AsJson = False,
 ) -> None:
     """Attack the training with made-up canaries, and find a lower bound on ε. It reads no data."""
-    result = chinwag.private.audit(epsilon, canaries=canaries, delta=delta, model=model, device=device or "auto")
+    result = chinwag.private.audit(**arguments(locals()))
     if as_json:
         print_json(result)
     else:
@@ -226,6 +168,6 @@ def audit(
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Synthesise utterances from private logs.")
 for command in (synthesize, sample, private_review.gaps, private_review.adapt, private_review.evaluate):
-    app.command(cls=private_review.ManyFiles)(command)
+    app.command(cls=ManyFiles)(command)
 for other in (validate, budget, audit):
     app.command()(other)

@@ -1,73 +1,35 @@
 """The commands that put synthetic utterances to use."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
-from typer.core import TyperCommand
 
 import chinwag
 from chinwag.cli import options
+from chinwag.cli.private_flags import Parser, arguments, layout_flags
 from chinwag.cli.terminal import print_json, printable, say
-
-if TYPE_CHECKING:
-    from chinwag.private.intake import Layout
 
 _GROUPS_SHOWN = 10
 
 Synthetic = Annotated[Path, Argument(help="Synthetic utterances.", metavar="FILE")]
 Train = Annotated[list[Path], Option(help="The current parser's training data.", metavar="FILE...")]
-Parser = Annotated[str | None, Option(help="module:function from text to meaning, or a folder from `adapt`.")]
-Columns = Annotated[
-    list[str] | None,
-    Option(
-        "--column", help="ROLE=NAME, for text, meaning, intent, slots, user_id, dialogue_id or speaker. Repeatable."
-    ),
-]
-Speaker = Annotated[str | None, Option(help="Whose turns to take. [default: all but the bot's]")]
-Encoding = Annotated[str | None, Option(help="Such as cp1252. [default: UTF-8, or UTF-16 with a byte-order mark]")]
 
 
-class ManyFiles(TyperCommand):
-    """Lets `--real a b` mean `--real a --real b`, so that a shell's glob works."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        spread: list[str] = []
-        for word in args:
-            if not word.startswith("-") and spread[-2:-1] in (["--real"], ["--train"], ["--test"]):
-                spread.append(spread[-2])
-            spread.append(word)
-        return super().parse_args(ctx, spread)
-
-
-def layout(format: str | None, columns: list[str] | None, speaker: str | None, encoding: str | None) -> "Layout":
-    return {"format": format, "columns": options.pairs(columns, "--column"), "speaker": speaker, "encoding": encoding}
-
-
+@options.with_flags(layout_flags)
 def evaluate(
     file: Synthetic,
     real: Annotated[list[Path], Option(help="Real utterances, best not those trained on.", metavar="FILE...")],
     parser: Parser = None,
     quick: options.Quick = False,
     models: options.Models = None,
-    format: options.From = None,
-    columns: Columns = None,
-    speaker: Speaker = None,
-    encoding: Encoding = None,
     device: options.Device = None,
     as_json: options.AsJson = False,
+    **shared: Any,
 ) -> None:
     """Compare synthetic utterances with real ones. The figures are not private."""
-    result = chinwag.private.evaluate(
-        file,
-        real,
-        parser=parser,
-        quick=quick,
-        models=options.pairs(models, "--use"),
-        device=device or "auto",
-        **layout(format, columns, speaker, encoding),
-    )
+    result = chinwag.private.evaluate(**arguments(locals()))
     say(result.note)
     if as_json:
         print_json(result)
@@ -83,33 +45,22 @@ def evaluate(
     say("Real is a sample of the real data, scored against the rest of it. For distance, lower is better.")
 
 
+@options.with_flags(layout_flags)
 def gaps(
     file: Synthetic,
     train: Train,
     output: Annotated[Path | None, Option("--output", "-o", help="A sheet for experts to label: .csv or .tsv.")] = None,
     report: Annotated[Path | None, Option(help="Also write an HTML page of the groups.")] = None,
     models: options.Models = None,
-    format: options.From = None,
-    columns: Columns = None,
-    speaker: Speaker = None,
-    encoding: Encoding = None,
     overwrite: options.Overwrite = False,
     device: options.Device = None,
     as_json: options.AsJson = False,
+    **shared: Any,
 ) -> None:
     """Show what users ask for that the parser's training data lacks."""
     if output:
         options.default_to_stdout({}, str(output), as_json)
-    result = chinwag.private.gaps(
-        file,
-        train,
-        output,
-        report=report,
-        overwrite=overwrite,
-        models=options.pairs(models, "--use"),
-        device=device or "auto",
-        **layout(format, columns, speaker, encoding),
-    )
+    result = chinwag.private.gaps(**arguments(locals()))
     if as_json:
         print_json(result)
     else:
@@ -121,6 +72,7 @@ def gaps(
         say(f"Wrote {path}")
 
 
+@options.with_flags(layout_flags)
 def adapt(
     train: Train,
     output: Annotated[Path, Option("--output", "-o", help="Folder for the training data and the parser.")],
@@ -128,16 +80,11 @@ def adapt(
     test: Annotated[list[Path] | None, Option(help="Labelled utterances to score on.", metavar="FILE...")] = None,
     passes: Annotated[int, Option(help="Passes over the training data.")] = 3,
     seed: Annotated[int, Option(help="Varies the weights and the batches.")] = 0,
-    format: options.From = None,
-    columns: Columns = None,
-    speaker: Speaker = None,
-    encoding: Encoding = None,
     as_json: options.AsJson = False,
+    **shared: Any,
 ) -> None:
     """Add the labelled sheet to the training data, and train a parser on both."""
-    result = chinwag.private.adapt(
-        sheet, train, output, test=test, passes=passes, seed=seed, **layout(format, columns, speaker, encoding)
-    )
+    result = chinwag.private.adapt(sheet, **arguments(locals(), "sheet"))
     skipped = f", where {result.unlabelled:,} more have no meaning" if result.unlabelled else ""
     added = f" ({result.added:,} from the sheet{skipped})" if sheet else ""
     say(f"Trained on {result.records:,} utterances{added}, and wrote {result.folder}")

@@ -9,13 +9,13 @@ from statistics import fmean
 from typing import Unpack
 
 from chinwag.errors import InputError
-from chinwag.files import StrPath
+from chinwag.files import StrPath, listed
 from chinwag.formats.output import whole_folder
 from chinwag.formats.source import Source
 from chinwag.formats.tables import column_key, table_rows
 from chinwag.formats.writing import write
 from chinwag.private.cues import cues_of, filled, stretches
-from chinwag.private.intake import Files, Layout, listed, read_openly
+from chinwag.private.intake import Files, Layout, read_openly
 from chinwag.private.parser import FILES, SemanticParser
 from chinwag.private.trees import BARE, Labelled, anonymised, functions, tree_of, written
 from chinwag.records import Conversation, Turn

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chinwag.errors import InputError
-from chinwag.files import StrPath, check_distinct, is_stream
+from chinwag.files import StrPath, check_distinct, is_stream, listed
 from chinwag.formats.labelled_output import TableFormat
 from chinwag.formats.output import whole_file
 from chinwag.models.encoders import embed, unit
 from chinwag.models.network import Vectors
 from chinwag.models.shelf import Shelf
 from chinwag.pages.templates import asset, write_page
-from chinwag.private.intake import Files, Layout, listed, read_openly
+from chinwag.private.intake import Files, Layout, read_openly
 from chinwag.private.trees import Labelled, functions, written
 from chinwag.text import FUNCTION_WORDS, tokens
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
 from chinwag.errors import InputError
-from chinwag.files import StrPath
+from chinwag.files import StrPath, listed
 from chinwag.formats.logs import BadRow, DamagedFile, LogFile
 from chinwag.formats.utterances import Fields, Utterance
 from chinwag.functions import load_function
@@ -43,13 +43,6 @@ class Validated:
     records: int = 0
     units: dict[str, int] = field(default_factory=dict)
     bad_rows: list[str] = field(default_factory=list)
-
-
-def listed(files: Files) -> list[Path]:
-    paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
-    if not paths:
-        raise InputError("Name at least one file.")
-    return paths
 
 
 class Intake:
