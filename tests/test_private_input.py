@@ -107,6 +107,14 @@ def test_one_person_is_one_unit_however_the_id_is_given():
     assert [(kind, len(unit)) for kind, unit in units("a.jsonl")] == [("user", 3)]
 
 
+def test_a_tokenised_copy_of_smcalflow_reads_as_the_release():
+    row = {"user_turn_1": "Do n't move Kim 's tea .", "tgt": '(Keep (Path " output ") (Title " Kim \'s tea "))'}
+    Path("a.jsonl").write_text(json.dumps(row))
+    [(text, tree)] = read_openly("a.jsonl")
+    assert (text, written(text, tree)) == ("Don't move Kim's tea.", '(Keep (Path "output") (Title "Kim\'s tea"))')
+    assert "Kim" not in linearised(tree)
+
+
 def test_written_meanings_read_back_from_a_table():
     chinwag.write([Conversation([Turn("user", text, meaning=meaning)]) for text, meaning in EXAMPLES], "a.csv")
     assert [(record.text, written(*record)) for record in read_openly("a.csv")] == EXAMPLES

@@ -19,6 +19,8 @@ from chinwag.text import plainly_spaced
 
 MAX_TEXT = 5000
 _TOKENISED = "user_turn_1"
+"""Marks a copy of SMCalFlow whose texts are tokens, and whose strings are tokens between spaces."""
+_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
 ROLES = {
     "text": ("utterance", *ALIASES["text"], "query", "sentence", "user_utterance", "ref", _TOKENISED),
     "meaning": ("meaning", "semantic_parse", "parse", "lispress", "top", "seqlogical", "logical_form", "mr", "tgt"),
@@ -88,7 +90,8 @@ class Fields:
             yield from self.of_row(cells | {"text": "".join(chunk["text"] for chunk in chunks), "slots": slots})
         else:
             if _TOKENISED in record:
-                cells["text"] = re.sub(r" (?=n't\b)", "", plainly_spaced(record[_TOKENISED]))
+                cells["text"] = _untokenised(record[_TOKENISED])
+                cells["meaning"] = _STRING.sub(lambda it: f'"{_untokenised(it[1])}"', cells.get("meaning", ""))
             yield from self.of_row(self._by_role(record.get("datum_id")) | cells)
 
     def of_conversation(self, conversation: Conversation, place: str) -> Iterator[Utterance]:
@@ -114,6 +117,10 @@ class Fields:
 
     def _ids(self, fields: Json) -> Json:
         return {role: it for role, it in self._by_role(fields).items() if role.endswith("_id") and _id(it)}
+
+
+def _untokenised(text: str) -> str:
+    return re.sub(r" (?=n't\b)", "", plainly_spaced(text)).strip()
 
 
 def _utterance(text: object, meaning: str | None, user: object, dialogue: object) -> Utterance:
