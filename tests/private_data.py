@@ -1,6 +1,9 @@
 """Made-up logs, and a language model small enough to train in a test."""
 
 import random
+import secrets
+import ssl
+import string
 from pathlib import Path
 
 import pytest
@@ -31,16 +34,35 @@ def write_table(path, rows, header=("utterance", "semantic_parse")):
     return path
 
 
+def replay_noise(monkeypatch, seed=0):
+    """For a test of what a model learns, whose chance of failing by luck cannot be worked out.
+
+    The product takes no seed, so this replaces the system's generators under it.
+    """
+    import torch
+
+    dice = random.Random(seed)
+    monkeypatch.setattr(ssl, "RAND_bytes", dice.randbytes)
+    monkeypatch.setattr(secrets, "choice", dice.choice)
+    for module in (random, secrets):
+        monkeypatch.setattr(module, "SystemRandom", lambda: dice)
+    torch.manual_seed(seed)
+
+
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     import torch
-    from tokenizers import ByteLevelBPETokenizer
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
     from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
 
     folder = tmp_path_factory.mktemp("tiny")
-    pieces = ByteLevelBPETokenizer()
+    pieces = Tokenizer(models.BPE())
+    pieces.pre_tokenizer, pieces.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
     texts = [f" {text}" for text, _ in utterances(200)]
-    pieces.train_from_iterator(texts, vocab_size=400, special_tokens=["<end>"], show_progress=False)
+    # With all 256 bytes, nearly every text of an untrained model would be broken UTF-8, and unusable.
+    alphabet = list(string.ascii_letters + string.digits + ".,?!~:[]_")
+    trainer = trainers.BpeTrainer(special_tokens=["<end>"], initial_alphabet=alphabet, show_progress=False)
+    pieces.train_from_iterator(texts, trainer)
     pieces.save(str(folder / "tokenizer.json"))
     tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"), eos_token="<end>")
     tokenizer.save_pretrained(folder)
