@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import torch
@@ -10,10 +11,14 @@ from torch import Tensor
 from chinwag.private.cues import Cue, cues_of, features, filled
 from chinwag.private.network import Network, continues_word
 from chinwag.private.trees import BARE, Labelled, Node
+from chinwag.text import FUNCTION_WORDS
 
 WAVE = 500
 _NUMBERS = ("literal:long", "literal:number")
 _UNBRACKETED = (BARE.kind, "lispress", "intent")
+_GATE_COOLING = 0.55
+"""Of the temperature. Chance makes words varied, but it makes a boundary merely wrong."""
+_DANGLING = frozenset({" a", " an", " the", " of", " to", " in", " at", " by", " for", " with", " from", " and", " or"})
 
 
 @dataclass
@@ -22,10 +27,16 @@ class _Draft:
     cues: list[Cue]
     stretches: list[list[int]] = field(default_factory=lambda: [[]])
     last: int = -1
+    cooling: float = 1
 
     @property
     def is_done(self) -> bool:
         return len(self.stretches) > len(self.cues)
+
+    @property
+    def is_labelled(self) -> bool:
+        """A bare text may be a linearised tree, to which the rules of prose do not apply."""
+        return self.shape.kind != BARE.kind
 
     @property
     def cue(self) -> Cue:
@@ -34,10 +45,6 @@ class _Draft:
     @property
     def is_fresh(self) -> bool:
         return not self.stretches[-1]
-
-    @property
-    def may_end(self) -> bool:
-        return not self.is_fresh or not (self.cue.is_value or len(self.cues) == 1)
 
     @property
     def must_end(self) -> bool:
@@ -58,12 +65,17 @@ class Decoder:
         banned = [never, never | brackets, never | brackets | mid_word, ~digits]
         self._penalties = torch.from_numpy(np.where(banned, -np.inf, 0).astype(np.float32)).to(network.device)
         self._words = {token for token, text in enumerate(texts) if text[:1] == " " and text[1:].isalpha()}
+        self._content = {it for it in self._words if len(texts[it]) > 3 and texts[it][1:].lower() not in FUNCTION_WORDS}
+        self._dangling = {token for token in self._words if texts[token] in _DANGLING}
         self._vocabulary = network.vocabulary.float()
 
     @torch.inference_mode()
-    def write(self, shapes: Sequence[Node]) -> list[Labelled | None]:
-        """None where the text ran past the limit, or came out unusable."""
+    def write(self, shapes: Sequence[Node], retried: int = 0) -> list[Labelled | None]:
+        """None where the text ran past the limit, or came out unusable. The first `retried` shapes failed before."""
         drafts = [_Draft(shape, cues_of(shape)) for shape in shapes]
+        # A gate that has learned little is never sure, and would run on for ever if it were always cooled.
+        for draft in drafts[retried:]:
+            draft.cooling = _GATE_COOLING if draft.is_labelled else 1
         active, past = drafts, None
         tokens = torch.full((len(drafts),), self._network.start_token, device=self._network.device)
         for _ in range(self._longest + 1):
@@ -89,20 +101,30 @@ class Decoder:
         rows = list(range(len(drafts)))
         while rows:
             gates, steered[rows] = self._network.decide(states[rows], self._cues([drafts[row] for row in rows]))
-            ends = torch.rand(len(rows), generator=self._dice) < (gates.cpu() / self._temperature).sigmoid()
+            cooling = torch.tensor([drafts[row].cooling for row in rows])
+            ends = torch.rand(len(rows), generator=self._dice) < (gates.cpu() / (cooling * self._temperature)).sigmoid()
             chosen = zip(rows, ends.tolist(), strict=True)
-            rows = [row for row, end in chosen if (end and drafts[row].may_end) or drafts[row].must_end]
+            rows = [row for row, end in chosen if (end and self._may_end(drafts[row])) or drafts[row].must_end]
             for row in rows:
                 drafts[row].stretches.append([])
             rows = [row for row in rows if not drafts[row].is_done]
         return steered
 
+    def _may_end(self, draft: _Draft) -> bool:
+        if draft.is_labelled and draft.last in self._dangling and draft.cue.after[0] != "open":
+            return False
+        return not draft.is_fresh or not (draft.cue.is_value or len(draft.cues) == 1)
+
+    def _spent(self, draft: _Draft) -> list[int]:
+        """A word's offset still favours it once it has been said: "rain rain", "the weather in the weather"."""
+        said = chain.from_iterable(draft.stretches) if draft.is_labelled else ()
+        return [token for token in said if token in self._content] + [draft.last] * (draft.last in self._words)
+
     def _next_tokens(self, drafts: list[_Draft], states: Tensor) -> Tensor:
         logits = self._network.offsets[self._network.offset_rows((draft.cue, draft.is_fresh) for draft in drafts)]
         logits += self._penalties[[_penalty(draft) for draft in drafts]]
-        # A word's offset still favours it once it has been said, which would give "rain rain".
-        doubled = [(row, draft.last) for row, draft in enumerate(drafts) if draft.last in self._words]
-        logits[[row for row, _ in doubled], [token for _, token in doubled]] = -torch.inf
+        spent = [(row, token) for row, draft in enumerate(drafts) for token in self._spent(draft)]
+        logits[[row for row, _ in spent], [token for _, token in spent]] = -torch.inf
         logits = logits.addmm_(states, self._vocabulary.T).div_(self._temperature)
         tokens = None
         if self._top_k:
