@@ -28,7 +28,7 @@ from chinwag.private.released import Released
 from chinwag.private.scripts import script_of
 from chinwag.private.trees import Labelled, Node, tree_of
 from tests.conftest import SMALL_MODEL, cli
-from tests.private_data import utterances, write_table
+from tests.private_data import replay_noise, utterances, write_table
 
 RECORDS = [Labelled(text, tree_of(text, meaning)) for text, meaning in utterances(40)]
 
@@ -157,13 +157,16 @@ def test_6_a_user_adds_one_record_to_a_step_and_one_length_to_a_count():
     assert math.hypot(*histograms.clipped_sum([{"a": 100, "b": 7}], 2.5).values()) == pytest.approx(2.5)
 
 
-def test_6_a_secret_that_one_user_repeats_does_not_come_out():
+def test_6_a_secret_that_one_user_repeats_does_not_come_out(monkeypatch):
+    replay_noise(monkeypatch)
     secret = "my locker code is walrus pickle"
     rows = [(number, text) for number, (text, _) in enumerate(utterances(200))] + [("one", secret)] * 100
     write_table("logs.tsv", rows, ("user_id", "text"))
 
     def leaks(output, **options):
-        result = chinwag.private.synthesize("logs.tsv", 8, 40, output, steps=14, batch_size=40, top_k=5, **options)
+        result = chinwag.private.synthesize(
+            "logs.tsv", 8, 40, output, steps=14, batch_size=40, top_k=5, seed=0, **options
+        )
         return result.unit, sum("locker" in it.turns[0].text for it in result.conversations)
 
     assert leaks("users.jsonl") == ("user", 0)
@@ -195,7 +198,8 @@ def test_8_nothing_printed_or_stored_holds_a_row_or_an_exact_count(tiny_model):
     options = ["--model", tiny_model, "--steps", 2, "--parser", "loud:parse"]
     done = cli("private", "synthesize", "logs.tsv", "--epsilon", 3, "-n", 2, "-o", "out.jsonl", *options)
     assert (done.returncode, done.stdout) == (0, "")
-    assert not any(word in done.stderr for word in ("timer", "zebra", "1234", "1,234", "loss", "bad row"))
+    said = done.stderr.replace(str(Path.cwd()), "")
+    assert not any(word in said for word in ("timer", "zebra", "1234", "1,234", "loss", "bad row"))
     assert "The protected unit is the record" in done.stderr
     written = [path for path in Path().rglob("*") if path.is_file() and path.name not in ("logs.tsv", "loud.py")]
     assert not any(b"zebra" in path.read_bytes() for path in written if "pycache" not in str(path))
@@ -208,7 +212,8 @@ def test_8_a_bad_row_changes_no_message(run, caplog):
         with caplog.at_level(logging.DEBUG, "chinwag"):
             caplog.clear()
             run(f"{name}.jsonl", f"{name}.tsv")
-            heard.append([record.getMessage() for record in caplog.records if record.name.endswith("synthesis")])
+            said = [record.getMessage() for record in caplog.records if record.name.endswith("synthesis")]
+            heard.append([message.replace(f"{name}.model", "") for message in said])
     assert heard[0] == heard[1] != []
 
 
@@ -303,6 +308,7 @@ def test_the_audits_bound(right, delta, expected):
 
 
 def test_the_audit_catches_training_whose_noise_is_missing(tiny_model, monkeypatch):
+    replay_noise(monkeypatch)
     honest = chinwag.private.audit(1, canaries=200, model=tiny_model)
     assert honest.private.lower_bound < honest.control.lower_bound
     monkeypatch.setattr(noise, "gaussian", lambda count, deviation: np.zeros(count))

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import random
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -72,11 +73,11 @@ def sample(
     released = Released.load(folder)
     if not released.is_trained:
         raise InputError(f"{folder} is not fully trained. Run the same `private synthesize` again to finish it.")
-    check_distinct([folder / name for name in FILES], [output])
+    check_distinct([*released.datasets, *(folder / name for name in FILES)], [output])
     network = Network(locate(released.settings.model), choose_device(device))
     if output is None:
         return deliver(released, folder, network, n, None, sieve, decoding)
-    with Writer(output) as writer:
+    with closing(Writer(output)) as writer:
         return deliver(released, folder, network, n, writer, sieve, decoding)
 
 
@@ -90,17 +91,28 @@ def deliver(
             "try `chinwag private sample` with fewer filters or a lower --temperature."
         )
     words, output = statement(released, ledger.accounts(released.datasets)), writer.path if writer else None
-    if path := statement_file(output):
-        with whole_file(path) as file:
-            file.write(words.encode())
     for position, conversation in enumerate(kept):
         conversation.identify(position)
-        if writer:
-            writer.add(conversation)
+    if writer:
+        _publish(kept, words, writer)
     settings = released.settings
     return Synthesized(
         n, settings.epsilon, settings.delta, released.unit, folder, output, words, headline(released), kept
     )
+
+
+def _publish(conversations: list[Conversation], words: str, writer: Writer) -> None:
+    """At no moment does a statement stand beside another run's utterances, which may be less private."""
+    for conversation in conversations:
+        writer.add(conversation)
+    writer.seal()
+    if not (path := statement_file(writer.path)):
+        return
+    with whole_file(path) as file:
+        file.write(words.encode())
+        file.flush()
+        path.unlink(missing_ok=True)
+        writer.publish()
 
 
 def _reads_back(text: str, tree: Node) -> bool:
@@ -121,10 +133,11 @@ def _records(
     privacy = {"epsilon": settings.epsilon, "delta": settings.delta, "unit": released.unit}
     meta = {"method": settings.method, "model": settings.model, "privacy": privacy if settings.is_private else "none"}
 
-    def write(stage: Stage, shapes: list[Node]) -> list[tuple[str, Node] | None]:
+    def write(stage: Stage, shapes: list[Node], retried: int = 0) -> list[tuple[str, Node] | None]:
         load_weights(network, folder, stage)
         network.lean(released.words[stage].offsets)
-        return [it if it and _reads_back(*it) else None for it in decoders[stage].write(shapes)] if shapes else []
+        results = decoders[stage].write(shapes, retried) if shapes else []
+        return [it if it and _reads_back(*it) else None for it in results]
 
     def draw_shapes(count: int) -> list[Node]:
         if "parses" not in settings.stages:
@@ -139,7 +152,7 @@ def _records(
         fresh = min(WAVE, n - done) - len(waiting)
         attempts += fresh + len(waiting)
         shapes = waiting + [(shape, 1) for shape in draw_shapes(fresh)]
-        results = write("utterances", [shape for shape, _ in shapes])
+        results = write("utterances", [shape for shape, _ in shapes], len(waiting))
         failed = [pair for pair, result in zip(shapes, results, strict=True) if not result]
         waiting = [(shape, tries + 1) for shape, tries in failed if tries < _TRIES_A_SHAPE]
         wave = [Conversation([Turn("user", it[0], meaning=written(*it))], meta=dict(meta)) for it in results if it]

@@ -31,12 +31,19 @@ def headline(released: Released) -> str:
     )
 
 
+def _factor(epsilon: float) -> str:
+    """Rounded up, so that it promises no more than holds."""
+    if epsilon > 20:
+        return f"e^{epsilon:g}"
+    return f"{math.ceil(math.exp(epsilon)):,}" if epsilon > 4 else f"{math.ceil(100 * math.exp(epsilon)) / 100:g}"
+
+
 def statement(released: Released, accounts: Sequence[Account]) -> str:
     settings, noise = released.settings, released.noise
     if not settings.is_private:
         return f"# Privacy statement\n\n{headline(released)} Treat it as you treat that data.\n"
     totals = "".join(f"\n- {account}" for account in accounts if account.runs)
-    factor = f"{math.exp(settings.epsilon):.3g}" if settings.epsilon < 100 else f"e^{settings.epsilon:g}"
+    factor = _factor(settings.epsilon)
     return f"""# Privacy statement
 
 {headline(released)}

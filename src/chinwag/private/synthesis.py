@@ -10,14 +10,14 @@ from typing import Unpack
 import msgspec
 
 from chinwag.errors import InputError
-from chinwag.files import StrPath, check_distinct, is_stream, sibling
+from chinwag.files import StrPath, check_distinct, is_stream, listed, sibling
 from chinwag.formats.output import claimed, whole_folder
 from chinwag.formats.writing import Writer
 from chinwag.models.devices import choose_device
 from chinwag.models.store import locate
 from chinwag.private import grammar, ledger, mechanism
 from chinwag.private.defaults import DEFAULT_DELTA, DEFAULT_MODEL
-from chinwag.private.intake import Files, Intake, Layout, Parser, Unit, listed, read_openly
+from chinwag.private.intake import Files, Intake, Layout, Parser, Unit, read_openly
 from chinwag.private.network import Network
 from chinwag.private.recipe import Method, Settings, Trees, noise_for, step_ranges
 from chinwag.private.released import FILES, RECORD, Released, load_weights, save_weights
@@ -76,8 +76,9 @@ def synthesize(
     with ExitStack() as stack:
         stack.enter_context(claimed(folder, folder.with_name(f".{folder.name}.run")))
         released = _unfinished(folder, request, output, overwrite)
-        for name in datasets if cap is not None else ():
-            ledger.set_cap(name, cap or 0)
+        if cap is not None:
+            for name in datasets:
+                ledger.set_cap(name, cap)
         edges = {edge for record in read_openly(schema) for edge in grammar.edges_of(record.tree)} if schema else None
         grammar.check_schema(edges or ())
         # Whatever can fail for other reasons fails before the budget is touched.
@@ -87,14 +88,14 @@ def synthesize(
         network = Network(locate(model), choose_device(device))
         units = {} if released and released.is_trained else intake.units()
         if not released:
+            log.info("Counting the data, with noise")
             with whole_folder(folder, FILES) as draft:
                 released = _release(units, intake.unit, network, settings, datasets, edges, request)
                 released.save(draft)
+            log.info("Paid for, in %s. If it stops from here on, the same command goes on.", folder)
         if not released.is_trained:
             _train(list(units.values()), network, released, folder)
         result = deliver(released, folder, network, n, writer, sieve, options)
-        if writer:
-            writer.publish()
         released.is_delivered = True
         released.save(folder)
     return result
