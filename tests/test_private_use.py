@@ -12,13 +12,14 @@ import chinwag
 from chinwag import InputError
 from chinwag.models.store import locate
 from chinwag.private import ledger, mechanism
+from chinwag.private.cues import contexts
 from chinwag.private.decoding import Decoder
 from chinwag.private.evaluation import chi_square
 from chinwag.private.network import Network
 from chinwag.private.recipe import Settings, noise_for
 from chinwag.private.trees import BARE, Labelled, Node, functions, tree_of, written
 from tests.conftest import cli, load
-from tests.private_data import utterances, write_table
+from tests.private_data import replay_noise, utterances, write_table
 from tests.test_private_input import EXAMPLES
 
 
@@ -40,7 +41,20 @@ def test_a_favoured_word_is_not_doubled(tiny_model):
     assert not any("hop hop" in text for text in texts)
 
 
-def test_trees_too_varied_to_be_kept_whole_are_rebuilt_from_productions():
+def test_a_labelled_text_says_a_content_word_once_and_ends_no_phrase_on_an_article(tiny_model):
+    network = Network(locate(tiny_model), "cpu")
+    [[hop, the, play]] = network.tokens([" hop the play"])
+    shape = tree_of("a b", "[IN:A a [SL:B b ] ]").shape()
+    leaning = {hop: 60.0, the: 90.0, play: 30.0}
+    network.lean({context: leaning for node in shape.walk() for context in contexts(node.label)})
+    results = list(filter(None, Decoder(network, 64, 1, 5, 0).write([shape] * 200)))
+    assert max(text.split().count("hop") for text, _ in results) == 1
+    assert any("the" in text[slice(*tree.children[0].span)].split() for text, tree in results)
+    assert not any(" the ]" in written(*result) for result in results)
+
+
+def test_trees_too_varied_to_be_kept_whole_are_rebuilt_from_productions(monkeypatch):
+    replay_noise(monkeypatch)
     dice = random.Random(0)
     slots = [Node("slot", f"S{number:02}") for number in range(14)]
     trees = [Node("top", "A", tuple(slot for slot in slots if dice.random() < 0.4)) for _ in range(6000)]
@@ -51,9 +65,10 @@ def test_trees_too_varied_to_be_kept_whole_are_rebuilt_from_productions():
     assert sum(list(tree.children) == sorted(tree.children, key=repr) for tree in drawn) > 1000
 
 
-def test_a_trained_model_writes_what_its_trees_ask_for_and_a_seed_repeats_a_draw():
+def test_a_trained_model_writes_what_its_trees_ask_for_and_a_seed_repeats_a_draw(monkeypatch):
+    replay_noise(monkeypatch)
     write_table("logs.tsv", utterances(3000))
-    chinwag.private.synthesize("logs.tsv", 8, 30, "out.jsonl", steps=30, batch_size=32, top_k=5)
+    chinwag.private.synthesize("logs.tsv", 8, 30, "out.jsonl", steps=30, batch_size=32, top_k=5, seed=0)
     turns = [conversation.turns[0] for conversation in load("out.jsonl")]
     words = {"SET_TIMER": ("timer", "count"), "PLAY_MUSIC": ("play", "put"), "HOP": ("hop", "jump")}
     assert len(turns) == 30
@@ -62,9 +77,10 @@ def test_a_trained_model_writes_what_its_trees_ask_for_and_a_seed_repeats_a_draw
     assert first == second
 
 
-def test_the_papers_form_trains_a_model_of_parses_first(tiny_model):
+def test_the_papers_form_trains_a_model_of_parses_first(tiny_model, monkeypatch):
+    replay_noise(monkeypatch)
     write_table("logs.tsv", [(text, text[0]) for text, _ in utterances(300, ("PLAY_MUSIC",))])
-    options = {"trees": "model", "model": tiny_model, "steps": 200, "batch_size": 4, "top_k": 1}
+    options = {"trees": "model", "model": tiny_model, "steps": 200, "batch_size": 4, "top_k": 1, "seed": 0}
     result = chinwag.private.synthesize("logs.tsv", math.inf, 3, "out.jsonl", **options)
     assert {conversation.turns[0].meaning for conversation in result.conversations} == {"p"}
 
@@ -106,6 +122,15 @@ def test_mauve_tells_a_missing_domain():
     assert result.mauve < 0.5 < result.real.mauve
 
 
+def test_an_intent_that_the_parser_lacks_is_one_group_under_its_name():
+    write_table("train.tsv", utterances(60, ("SET_TIMER", "PLAY_MUSIC")))
+    garbled = [(text, f"[IN:HOP {text} ]") for text in ("my uncle's tax return", "rain in Oslo")]
+    asked = utterances(60, seed=1) + garbled
+    first = chinwag.private.gaps(write_table("asked.tsv", asked), "train.tsv").groups[0]
+    assert first.topic.startswith("HOP: ")
+    assert first.count == sum("HOP" in meaning for _, meaning in asked)
+
+
 def test_from_gaps_through_the_sheet_to_a_parser_that_can_hop():
     write_table("train.tsv", utterances(300, ("SET_TIMER", "PLAY_MUSIC")))
     write_table("test.tsv", utterances(40, ("HOP",), seed=2))
@@ -126,6 +151,8 @@ def test_from_gaps_through_the_sheet_to_a_parser_that_can_hop():
     assert not any(text.startswith("=") for text, _ in rows)
     with pytest.raises(InputError, match="row 2: malformed meaning"):
         chinwag.private.adapt(write_table("bad.tsv", [("a", "[IN:A a")], ("text", "meaning")), "train.tsv", "parser")
+    with pytest.raises(InputError, match=r"row 2: write the meaning as the training data does, such as \[IN:"):
+        chinwag.private.adapt(write_table("bad.tsv", [("a", "skip")], ("text", "meaning")), "train.tsv", "parser")
     sheet = write_table("labelled.tsv", rows, ("Text", "Meaning"))
     result = chinwag.private.adapt(sheet, "train.tsv", "parser", test="test.tsv")
     assert result.before.graph_match == 0

@@ -67,6 +67,8 @@ def gaps(
         lines = [f"The training data does not cover {result.uncovered:,} of {result.utterances:,} utterances."]
         for group in result.groups[:_GROUPS_SHOWN]:
             lines += [f"\n{group.share:6.1%}  {group.topic}", *(f"          {text}" for text in group.examples[:4])]
+        if more := len(result.groups[_GROUPS_SHOWN:]):
+            lines.append(f"\nGroups not shown: {more:,}. The sheet, --report and --json have them all.")
         typer.echo(printable("\n".join(lines)), err=str(output) == "-")
     for path in filter(None, (output, report)):
         say(f"Wrote {path}")

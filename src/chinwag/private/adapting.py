@@ -59,11 +59,11 @@ def adapt(
     inputs = [*listed(train), *(listed(test) if test else ()), *(listed(sheet) if sheet else ())]
     if any(Path(output).resolve() in path.resolve().parents for path in inputs):
         raise InputError(f"{output} holds one of the inputs. Name another folder.")
-    rows = _sheet_rows(sheet) if sheet else []
+    known, held_out = _with_meanings(train, layout), _with_meanings(test, layout) if test else None
+    rows = _sheet_rows(sheet, known) if sheet else []
     added = [row for row in rows if row.tree != BARE]
     if sheet and not added:
         raise InputError(f"{sheet} has nothing in its 'meaning' column yet.")
-    known, held_out = _with_meanings(train, layout), _with_meanings(test, layout) if test else None
     with whole_folder(output, (*FILES, TRAINING_DATA)) as draft:
         records = known + added
         write((Conversation([Turn("user", it.text, meaning=written(*it))]) for it in records), draft / TRAINING_DATA)
@@ -113,15 +113,21 @@ def _with_meanings(files: Files, layout: Layout) -> list[Labelled]:
     return records
 
 
-def _sheet_rows(sheet: StrPath) -> list[Labelled]:
+def _sheet_rows(sheet: StrPath, known: list[Labelled]) -> list[Labelled]:
     """Someone's work went into each row, so a bad one is an error."""
     source, rows = Source(sheet), []
+    notations = {record.tree.kind for record in known}
+    # An RNNLG act without slots reads as ViGGO's.
+    notations |= {BARE.kind, "viggo"} if "rnnlg" in notations else {BARE.kind}
     for where, row in table_rows(source, lambda keys: "text" in keys and "meaning" in keys, "'text' and 'meaning'"):
         cells = {column_key(name): " ".join(str(cell).split()) for name, cell in row.items()}
         try:
             if not cells.get("text"):
                 raise InputError("there is no text")
             rows.append(Labelled(cells["text"], tree_of(cells["text"], cells.get("meaning"))))
+            # A labeller's "skip" or "?" would otherwise be learned as an intent.
+            if rows[-1].tree.kind not in notations:
+                raise InputError(f"write the meaning as the training data does, such as {written(*known[0])}")
         except InputError as error:
             raise source.error(where, error) from None
     return rows

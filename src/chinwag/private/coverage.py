@@ -19,7 +19,7 @@ from chinwag.models.network import Vectors
 from chinwag.models.shelf import Shelf
 from chinwag.pages.templates import asset, write_page
 from chinwag.private.intake import Files, Layout, read_openly
-from chinwag.private.trees import Labelled, functions, written
+from chinwag.private.trees import Labelled, Node, functions, written
 from chinwag.text import FUNCTION_WORDS, tokens
 
 SHEET_COLUMNS = ("group", "topic", "text", "meaning", "guess")
@@ -66,26 +66,31 @@ def gaps(
     vectors = embed(embedder, [record.text for record in records])
     sampled = random.Random(0).sample(known, min(len(known), _MOST_KNOWN))
     is_new = _is_far(vectors, embed(embedder, [record.text for record in sampled]))
-    if taught := {name for record in known for name in functions(record.tree)}:
+    taught = {name for record in known for name in functions(record.tree)}
+    if taught:
         is_new |= np.array([not taught.issuperset(functions(record.tree)) for record in records])
-    groups = _grouped(vectors, np.flatnonzero(is_new), max(3, round(_SMALLEST_GROUP * len(records))))
+    smallest = max(3, round(_SMALLEST_GROUP * len(records)))
+    intents = _untaught_intents(records, taught, smallest) if taught else {}
+    others = np.setdiff1d(np.flatnonzero(is_new), [place for places in intents.values() for place in places])
+    clusters, scattered = _clustered(vectors, others, smallest)
+    named = [(f"{name}: ", _from_centre(vectors, places)) for name, places in intents.items()]
+    groups = sorted(named + [("", places) for places in clusters], key=lambda group: -len(group[1]))
     overall = Counter(word for record in (*records, *sampled) for word in set(tokens(record.text)))
     result = Gaps(len(records), int(is_new.sum()), [])
     rows = []
-    for number, (places, is_coherent) in enumerate(groups, 1):
+    for number, (name, places) in enumerate(groups + [("", scattered)] * bool(scattered), 1):
         members = [records[place] for place in places]
-        topic = _topic(members, overall) if is_coherent else "(scattered)"
+        topic = "(scattered)" if places is scattered else name + _topic(members, overall)
         distinct = list({record.text.casefold(): record for record in members}.values())
-        # From the centre outwards, so that the examples are typical and still differ.
-        shown = distinct[: max(_EXAMPLES, len(distinct) // 2) : max(1, len(distinct) // 2 // _EXAMPLES)][:_EXAMPLES]
-        result.groups.append(Gap(topic, len(members), len(members) / len(records), [it.text for it in shown]))
+        result.groups.append(Gap(topic, len(members), len(members) / len(records), _examples(distinct)))
         rows += [(number, topic, record.text, "", written(*record) or "") for record in distinct]
-    if output:
-        with whole_file(output) as sheet:
-            table.write_rows(sheet, SHEET_COLUMNS, rows)
     if report:
         with whole_file(report) as page:
             write_page(page, "gaps.html.jinja", name=Path(file).name, gaps=result, style=asset("report.css"))
+    # Last, since a sheet that exists stops the same command from running again.
+    if output:
+        with whole_file(output) as sheet:
+            table.write_rows(sheet, SHEET_COLUMNS, rows)
     return result
 
 
@@ -103,12 +108,25 @@ def _is_far(vectors: Vectors, known: Vectors) -> NDArray[np.bool_]:
     return np.asarray(np.concatenate(shares) < _OUTNUMBERED)
 
 
-def _grouped(vectors: Vectors, places: NDArray[np.intp], smallest: int) -> list[tuple[list[int], bool]]:
-    """The largest first, each from its centre outwards; then whatever belongs to no group."""
+def _untaught_intents(records: Sequence[Labelled], taught: set[str], smallest: int) -> dict[str, list[int]]:
+    """Rough text would scatter one intent over many clusters, and understate its share."""
+    found: dict[str, list[int]] = {}
+    for place, record in enumerate(records):
+        if record.tree.name and not taught.issuperset(functions(Node.of(record.tree.label))):
+            found.setdefault(record.tree.name, []).append(place)
+    return {name: places for name, places in found.items() if len(places) >= smallest}
+
+
+def _from_centre(vectors: Vectors, places: list[int]) -> list[int]:
+    return [places[row] for row in np.argsort(-vectors[places] @ vectors[places].mean(axis=0))]
+
+
+def _clustered(vectors: Vectors, places: NDArray[np.intp], smallest: int) -> tuple[list[list[int]], list[int]]:
+    """Groups, each from its centre outwards, and whatever belongs to none."""
     from sklearn.cluster import AgglomerativeClustering
 
     if len(places) < smallest:
-        return [(places.tolist(), False)] if len(places) else []
+        return [], places.tolist()
     seeds = vectors[places[:: -(-len(places) // _MOST_CLUSTERED)]]
     clustering = AgglomerativeClustering(None, metric="cosine", linkage="average", distance_threshold=_GROUP_DISTANCE)
     labels = clustering.fit_predict(seeds)
@@ -119,7 +137,13 @@ def _grouped(vectors: Vectors, places: NDArray[np.intp], smallest: int) -> list[
         groups.setdefault(int(similarity[row].argmax()), []).append(int(places[row]))
     ranked = sorted(groups.values(), key=len, reverse=True)
     scattered = [place for group in ranked if len(group) < smallest for place in group]
-    return [(group, True) for group in ranked if len(group) >= smallest] + [(scattered, False)] * bool(scattered)
+    return [group for group in ranked if len(group) >= smallest], scattered
+
+
+def _examples(members: Sequence[Labelled]) -> list[str]:
+    """The shortest of the central ones, since long utterances are the most often garbled."""
+    central = [record.text for record in members[: max(_EXAMPLES, min(len(members) // 2, 4 * _EXAMPLES))]]
+    return sorted(sorted(central, key=len)[:_EXAMPLES], key=central.index)
 
 
 def _topic(members: Sequence[Labelled], overall: Counter[str]) -> str:
