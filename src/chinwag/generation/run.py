@@ -76,7 +76,7 @@ class Run:
         self._materials = Materials(recipe, stock, method.prompts, shuffled=not method.one_pass)
         limits = msgspec.structs.replace(recipe, min_turns=least, max_turns=most)
         language = None if method.one_pass else "en"
-        self._sieve = Sieve(limits, method.filters, stock.examples, language, stock.instructions)
+        self._sieve = Sieve(limits, method.filters, stock.examples, language, stock.instructions, stock.passages)
         self._is_exact = not (method.one_pass and recipe.n is None)
         wanted = recipe.n or (_USUAL_N if self._is_exact else len(stock.seeds))
         self._tally = Generated(self._sieve.names, wanted=wanted)
@@ -201,7 +201,7 @@ class Run:
     async def finish(self) -> Generated:
         recipe, tally = self.recipe, self._tally
         rejects_path = rejects_file(recipe.output, recipe.rejects)
-        named = [recipe.seeds, recipe.examples, recipe.test_set, recipe.topics, recipe.validation]
+        named = [recipe.seeds, recipe.examples, recipe.test_set, recipe.topics, recipe.validation, recipe.system]
         inputs = [*(path for path in named if isinstance(path, str)), *(recipe.contexts or [])]
         shards = shard_files(str(recipe.seeds)) if self._method.one_pass else []
         check_distinct(
