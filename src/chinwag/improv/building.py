@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain, islice
-from os import PathLike
 from typing import TYPE_CHECKING
 
 from chinwag.errors import InputError, require_extra
-from chinwag.files import StrPath
+from chinwag.files import StrPath, listed
 from chinwag.formats.exchanges import Exchange, read_exchanges
 from chinwag.formats.output import whole_folder
 from chinwag.formats.pairs import read_labelled
@@ -60,8 +59,7 @@ def build(
     """Mine and index the corpora's second responses, and train their ranker. `output` changes only on success."""
     require_extra("local", "Improv")
     # Whatever can fail at once does so before the long work.
-    paths = [files] if isinstance(files, str | PathLike) else files
-    readers = [read_exchanges(shard, format) for path in paths for shard in shard_files(path)]
+    readers = [read_exchanges(shard, format) for path in listed(files) for shard in shard_files(path)]
     judged = _judged(labelled) if labelled else []
     counts: Counter[str] = Counter(labelled=len(judged))
     with whole_folder(output, FILES) as draft:
