@@ -1,6 +1,9 @@
 import json
 import random
 import shutil
+import signal
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -14,7 +17,9 @@ from chinwag.improv.improviser import Improviser
 from chinwag.improv.index import Index, pack, write_index
 from chinwag.improv.mining import Triple, mine
 from chinwag.improv.splitting import is_short, split
-from tests.conftest import talk
+from chinwag.models.shelf import Shelf
+from tests.conftest import COMMAND, talk
+from tests.test_full_disk import room_for
 
 STORED = Path(__file__).parent / "stored"
 CATS = ("do you like cats", "yes. they are my world")
@@ -122,6 +127,17 @@ def test_a_forum_may_answer_before_it_asks(name, content):
     assert list(read_exchanges(name)) == [CATS, ("", "do you like cats"), ("", "lost")]
 
 
+def test_a_table_with_no_header_may_have_a_title_and_quoted_cells():
+    pairs = 'do you like cats\tyes. they are my world\n"seen ""Up""?"\t"yes.\ntwice"\nwhy\t\n' + "a\tb\n" * 3
+    Path("a.tsv").write_text(f"Chats, 2024\t\n\n{pairs}")
+    assert list(read_exchanges("a.tsv")) == [CATS, ('seen "Up"?', "yes.\ntwice"), *[("a", "b")] * 3]
+    Path("a.tsv").write_text('"Up" is good\t"Cars" too\n')
+    assert list(read_exchanges("a.tsv")) == [('"Up" is good', '"Cars" too')]
+    Path("a.tsv").write_text("a\tb\nc\td\ne\tf\tg\n")
+    with pytest.raises(InputError, match="row 3: 3 cells"):
+        list(read_exchanges("a.tsv"))
+
+
 def test_a_forum_may_list_its_opening_posts_first():
     posts = [{"id": n, "author": "a", "text": f"topic {n}"} for n in range(500)]
     posts.append({"id": 500, "author": "b", "text": "ok. noted", "reply_to": 0})
@@ -161,6 +177,40 @@ def test_a_failed_build_names_the_cause_and_leaves_the_old_index(name, content, 
         chinwag.improv.build(name, old)
     assert len(Improviser(old).index) == 6
     assert {path.name for path in Path().iterdir()} == {"index", name}
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "count", "room", "message"),
+    [
+        ("query,response", "hi,ok. go", 1, 200, "Is the disk full"),
+        ("query,response", "a{0} b{0} c{0} d e f g,ok. x{0} y z", 300, 14_000, "no room to write to .*index"),
+        ("id,reply_to,text", "{0},0,ok. " + "word " * 400, 3000, 100_000, "set TMPDIR"),
+    ],
+    ids=["keys", "table", "forum"],
+)
+def test_a_full_disk_is_named_and_leaves_the_old_index(header, row, count, room, message):
+    old = shutil.copytree(STORED / "improv-v1", Path("index"))
+    Path("a.csv").write_text("\n".join([header, *map(row.format, range(count))]))
+    Shelf().minilm([""])
+    with pytest.raises(OSError, match=message), room_for(room):
+        chinwag.improv.build("a.csv", old)
+    assert len(Improviser(old).index) == 6
+    assert {path.name for path in Path().iterdir()} == {"index", "a.csv"}
+
+
+def test_a_killed_build_leaves_the_old_index_and_the_same_command_finishes():
+    old = shutil.copytree(STORED / "improv-v1", Path("index"))
+    Path("a.txt").write_text("".join(f"yes {n % 7}. room {n} is yours\n" for n in range(50)))
+    with subprocess.Popen([*COMMAND, "improv", "build", "a.txt", "-o", old], stderr=subprocess.PIPE) as process:
+        next(line for line in process.stderr if b"Indexed" in line)
+        # Training has still to import PyTorch, which takes far longer.
+        time.sleep(random.Random(0).uniform(0, 0.2))
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert len(Improviser(old).index) == 6 and list(Path().glob(".*/new/rows.u32"))
+    chinwag.improv.build("a.txt", old)
+    assert len(Improviser(old).index) == 50
+    assert {path.name for path in Path().iterdir()} == {"index", "a.txt"}
 
 
 def test_a_folder_of_other_things_is_not_replaced():
@@ -207,7 +257,7 @@ def test_an_index_of_format_1_still_opens():
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("index.json", json.dumps({"format": 99}), "has format 99"),
+        ("index.json", json.dumps({"format": 99}), "later release"),
         ("texts.utf8", "cut short", "is damaged"),
         ("ranker.npz", "not a zip", "is damaged"),
         ("keys/meta.json", "{", "is damaged"),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from itertools import groupby
+from itertools import dropwhile, groupby
 
 from chinwag.errors import InputError
 from chinwag.files import StrPath
@@ -10,7 +10,7 @@ from chinwag.formats import forums
 from chinwag.formats.columns import Rows, any_rows, cell_text, find_columns, has_columns
 from chinwag.formats.reading import READ_FORMATS, format_name, holds_conversations, is_json, read
 from chinwag.formats.source import Source
-from chinwag.formats.tables import TABLE_SUFFIXES
+from chinwag.formats.tables import TABLE_SUFFIXES, _has_bare_quotes, as_typed
 from chinwag.formats.transcript import split_line
 from chinwag.records import BACKSTAGE, Conversation
 
@@ -39,7 +39,7 @@ def read_exchanges(path: StrPath, format: str | None = None) -> Iterator[Exchang
         return _table(source, rows, find_columns(names, _COLUMNS))
     if holds_conversations(source) or (is_text and _is_transcript(source.head)):
         return _spoken(read(path))
-    if is_text or (source.suffix == ".tsv" and _has_two_cells_a_line(source.head)):
+    if is_text or (source.suffix == ".tsv" and _is_paired(source.head)):
         return _lines(source)
     if problem:
         raise problem
@@ -88,11 +88,20 @@ def _spoken(conversations: Iterator[Conversation]) -> Iterator[Exchange]:
 
 
 def _lines(source: Source) -> Iterator[Exchange]:
-    """A sentence a line or, where every line has one tab, a query and its response."""
-    paired = _has_two_cells_a_line(source.head)
-    for line in source.raw_lines():
-        query, _, response = line.partition("\t") if paired and "\t" in line else ("", "", line)
-        if response := response.strip():
+    """A sentence a line or, where most lines have one tab, a query and its response."""
+    if _is_paired(source.head):
+        return _pairs(source)
+    return (("", sentence) for line in source.raw_lines() if (sentence := line.strip()))
+
+
+def _pairs(source: Source) -> Iterator[Exchange]:
+    """A table with no header, and perhaps a title. A later row of one cell is a lone sentence."""
+    rows = enumerate(map(as_typed, source.csv_rows("\t", quoted=not _has_bare_quotes(source))), 1)
+    for number, cells in dropwhile(lambda row: not any(map(str.strip, row[1][1:])), rows):
+        if any(map(str.strip, cells[2:])):
+            raise source.error(f"row {number}", f"{len(cells)} cells, where a query and its response were expected")
+        query, response = map(str.strip, ["", "", *cells[:2]][-2:])
+        if response:
             yield query, response
 
 
@@ -102,8 +111,9 @@ def _top_lines(head: str) -> list[str]:
     return [line for line in whole.split("\n") if line.strip()][:_LINES_LOOKED_AT]
 
 
-def _has_two_cells_a_line(head: str) -> bool:
-    return {line.rstrip().count("\t") for line in _top_lines(head)} == {1}
+def _is_paired(head: str) -> bool:
+    lines = _top_lines(head)
+    return 2 * sum(line.rstrip().count("\t") == 1 for line in lines) > len(lines)
 
 
 def _is_transcript(head: str) -> bool:

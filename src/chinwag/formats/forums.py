@@ -25,20 +25,31 @@ _ID_TRIMMINGS = re.compile(r"^t[13]_|\.0$")
 # Quoted lines, the names addressed at the start, HTML's tags, and what stands for a post that is gone.
 _NOT_SAID = re.compile(r"(?m:^>.*$)|\A(?:@\w+[,:]?\s+)+|</?[a-z]+(?: [^<>]*)?/?>|\A\[(?:deleted|removed)\]\Z")
 
+Post = tuple[str | None, str | None, str]
+"""Its id, its parent's, and its text."""
+
 
 def exchanges(source: Source, rows: Rows, columns: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Each post after the one that it answers, or after nothing if that is not in the file."""
 
-    def posts() -> Iterator[tuple[str | None, str | None, str]]:
+    def posts() -> Iterator[Post]:
         for where, row in rows:
             own, parent, text = (cell_text(source, where, row, columns[column]).strip() for column in COLUMNS)
             said = text or cell_text(source, where, row, "title")
             yield _bare(own), _bare(parent), _NOT_SAID.sub("", html.unescape(said)).strip()
 
+    try:
+        yield from _joined(source, posts())
+    except sqlite3.OperationalError as error:
+        advice = "Free some room there, or set TMPDIR to another folder."
+        raise OSError(f"Could not copy {source.path} to the temporary folder ({error}). {advice}") from None
+
+
+def _joined(source: Source, posts: Iterator[Post]) -> Iterator[tuple[str, str]]:
     # With no name, SQLite spills to a temporary file, so the dump need not fit in memory.
     with closing(sqlite3.connect("")) as database:
         database.execute("CREATE TABLE posts (id TEXT, parent TEXT, text TEXT)")
-        database.executemany("INSERT INTO posts VALUES (?, ?, ?)", posts())
+        database.executemany("INSERT INTO posts VALUES (?, ?, ?)", posts)
         database.execute("CREATE INDEX by_id ON posts (id)")
         orphans = "SELECT count(*) FROM posts WHERE parent NOT IN (SELECT id FROM posts WHERE id NOTNULL)"
         if count := database.execute(orphans).fetchone()[0]:

@@ -6,8 +6,8 @@ the continuations of "yes" that share a word with the query are one slice of it,
 
 import mmap
 import re
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import chain, islice
@@ -114,12 +114,23 @@ def _schema() -> tantivy.Schema:
     return builder.build()
 
 
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    """tantivy raises ValueError for a full disk too."""
+    try:
+        yield
+    except ValueError as error:
+        if not re.search("IO error|io::Error|os error", str(error)):
+            raise
+        raise OSError(f"Could not write the index. Is the disk full? {error}") from None
+
+
 def write_index(folder: Path, batches: Iterable[Packed]) -> int:
     """Returns the number of keys. Memory holds their hashes, one batch and, at the end, one shard of the table."""
     (folder / KEYS).mkdir()
     seen: set[int] = set()
     count = size = 0
-    with ExitStack() as stack:
+    with _disk_errors(), ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory(dir=folder)))
         shards = [stack.enter_context((scratch / str(n)).open("wb+")) for n in range(2**_SHARD_BITS)]
         texts, ends, entries, rows = (stack.enter_context((folder / name).open("wb")) for name in FILES[1:])
@@ -147,8 +158,9 @@ def write_index(folder: Path, batches: Iterable[Packed]) -> int:
             found = np.fromfile(shard, _POSTING)
             shard.truncate(0)
             order = np.argsort(found["entry"], kind="stable")
-            found["entry"][order].tofile(entries)
-            found["row"][order].tofile(rows)
+            # NumPy's `tofile` can lose the end of an array to a full disk, and not say so.
+            entries.write(found["entry"][order].data)
+            rows.write(found["row"][order].data)
     return len(seen)
 
 
@@ -218,4 +230,8 @@ class Index:
 
 def _mapped(path: Path) -> mmap.mmap:
     with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    # A search wants a few bytes here and there. Reading ahead would soon bring in the whole index.
+    if hasattr(mmap, "MADV_RANDOM"):
+        mapped.madvise(mmap.MADV_RANDOM)
+    return mapped
