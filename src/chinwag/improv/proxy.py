@@ -1,10 +1,9 @@
 """Passing requests to the user's bot, and its replies back."""
 
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Mapping
 
 import aiohttp
 from aiohttp import web
-from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
 from chinwag.improv.completions import Addition, amended_completion, amended_stream
@@ -41,10 +40,9 @@ class Proxy:
         self, request: web.Request, body: bytes, addition: Addition | None, is_streamed: bool
     ) -> web.StreamResponse:
         """Without `addition`, the reply is relayed byte for byte."""
-        headers = _passed_on(request.headers, "host", "expect", OPT_OUT_HEADER, *_OF_THE_BYTES)
-        if addition:
-            # A compressor would hold a stream's words back.
-            headers["Accept-Encoding"] = "identity"
+        # A compressor would hold a stream's words back.
+        own = {"accept-encoding": "identity"} if addition else {}
+        headers = [*_passed_on(request.headers, "host", "expect", OPT_OUT_HEADER, *_OF_THE_BYTES, *own), *own.items()]
         try:
             async with self._session.request(
                 request.method,
@@ -55,6 +53,8 @@ class Proxy:
                 auto_decompress=addition is not None,
             ) as reply:
                 return await _relay(request, reply, addition, is_streamed)
+        except (aiohttp.ClientPayloadError, aiohttp.ServerDisconnectedError):
+            return failure(502, f"The bot at {self._base.origin()} closed the connection before its reply was whole.")
         except (aiohttp.ClientError, TimeoutError) as error:
             # Not the error's own text, which may quote a key in the URL.
             cause = getattr(error, "strerror", None) or type(error).__name__
@@ -107,7 +107,7 @@ async def _relay(
     return await stream(request, web.StreamResponse(status=reply.status, reason=reply.reason, headers=headers), parts)
 
 
-def _passed_on(headers: CIMultiDictProxy[str], *others: str) -> CIMultiDict[str]:
+def _passed_on(headers: Mapping[str, str], *others: str) -> list[tuple[str, str]]:
     named = (name.strip() for name in headers.get("connection", "").lower().split(","))
     dropped = {*_HOP_BY_HOP, *named, *others}
-    return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in dropped)
+    return [(name, value) for name, value in headers.items() if name.lower() not in dropped]

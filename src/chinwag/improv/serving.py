@@ -50,6 +50,7 @@ def serve(
         is_private = _is_loopback(address)
         app = Service(replier, base_url, patience, max_request_mb, allow_host if is_private else None).application()
         # Loading would outlast the first client's patience.
+        log.info("Loading the models")
         replier.load_models()
         if not is_private:
             log.warning("Warning: other machines can reach this server, and it checks no key of its own.")
