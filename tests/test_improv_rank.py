@@ -7,7 +7,8 @@ import pytest
 
 import chinwag
 from chinwag.errors import InputError
-from chinwag.improv.improviser import Improviser
+from chinwag.improv.doubts import doubt
+from chinwag.improv.improviser import Choice, Improviser
 from chinwag.improv.mining import Triple
 from chinwag.improv.ranker.features import Features
 from chinwag.improv.ranker.model import read_models
@@ -132,6 +133,34 @@ def test_it_says_nothing_when_nothing_is_good_enough(improviser):
     assert said(improviser, "my flight to Oslo is cancelled", "Lufthansa strikes again", always=True)
 
 
+@pytest.mark.parametrize(
+    ("query", "then", "second", "dangles"),
+    [
+        ("i am sad", "I grew up listening to him.", "I was so sad when he died.", True),
+        ("his last song is sad", "I grew up listening to him.", "I was so sad when he died.", False),
+        ("do you play guitar", "Does Dave Grohl play guitar?", "he plays the drums too", True),
+        ("is dave grohl any good", "Does Dave Grohl play guitar?", "he plays the drums too", False),
+        ("do you like her", "Do you like him?", "he is my favourite", True),
+        ("do you like cats", "do you have a cat", "she is a grey kitten", False),
+        ("i am sad", "what a day", "my aunt says she is sad too", False),
+        ("Oh really?", "Oh really?", "Their new album is out.", True),
+        ("i like bees", "tell me about them", "they never sleep", False),
+        ("Oh really?", "Oh really?", "Pixar is working on it.", True),
+        ("have you seen Titanic", "have you seen Jaws", "I saw it twice.", False),
+    ],
+)
+def test_a_pronoun_needs_someone_to_stand_for(query, then, second, dangles):
+    assert (doubt(query, "yes", Triple(then, "yes", second)) >= 4) == dangles
+
+
+def test_a_shared_word_is_not_enough_if_the_subject_was_another(improviser):
+    astray = Choice("It is set in Ireland.", 0.97, "Is that one of the best films ever made? I think so.")
+    apt = Choice("I have booked the ferry.", 0.85, "When are you going back to Scotland? On Monday.")
+    asked = "When do you go back to Ireland?", "Next week.", [[astray, apt]], Random(0)
+    assert list(improviser.winners(*asked)) == [apt]
+    assert [choice.text for choice in improviser.winners(*asked, always=True)] == [apt.text, astray.text]
+
+
 def test_a_toxic_line_in_the_corpus_is_never_said(improviser):
     assert any("idiot" in choice.text for choice in next(improviser.ranked("how was the exam", "awful")))
     assert "idiot" not in said(improviser, "how was the exam", "awful", always=True)
@@ -161,3 +190,5 @@ def test_always_does_not_lift_the_checks(improviser, first, vetoed):
 def test_a_first_response_answers_the_nearest_query(improviser):
     assert improviser.first_response("so who won the cup?", rng=Random(0)) == "No idea."
     assert improviser.first_response("do you like cats", avoid=["yes"], rng=Random(0)) == "no."
+    assert improviser.first_response("how do I reset my router", rng=Random(0)) is None
+    assert improviser.first_response("how do I reset my router", rng=Random(0), always=True)

@@ -35,10 +35,7 @@ class ScriptedImproviser:
         self.before = lambda: None
         self.asked = []
 
-    def is_short(self, first):
-        return len(first.split()) < 5
-
-    def first_response(self, query, *, avoid=(), rng):
+    def first_response(self, query, **_):
         return "me too" if "sad" in query else None
 
     def second_response(self, query, first, *, avoid=(), **_):

@@ -20,6 +20,7 @@ from chinwag.improv import Replied, Replier, trigger
 from chinwag.improv.improviser import Choice
 from tests.conftest import COMMAND, load, said, talk
 from tests.server import completion, failure
+from tests.test_manual import commands
 
 CATS = "do you like cats"
 EXCHANGES = [
@@ -282,7 +283,9 @@ def test_a_failed_lengthen_loses_nothing(index, tmp_path):
 
 def test_serve_from_the_command_line(index, server):
     server.respond = lambda number, body: completion("yes")
-    arguments = ["improv", "serve", index, "--base-url", server.url, "--port", "0", "--always", "--patience", "60"]
+    [words] = (words for words in commands("docs/improv-use.md") if "serve" in words)
+    arguments = [index if word == "INDEX" else server.url if "://" in word else word for word in words]
+    arguments += ["--port", "0", "--always", "--patience", "60"]
     with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
         try:
             url = next(line for line in process.stderr if "base URL" in line).split()[-1]

@@ -2,20 +2,19 @@
 
 import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
-from math import expm1
+from dataclasses import dataclass, replace
+from itertools import islice
 from random import Random
 
 from chinwag.errors import require_extra
 from chinwag.files import StrPath
 from chinwag.improv import safety, shortlist
+from chinwag.improv.doubts import distance_doubt, doubt, lowered, subject
 from chinwag.improv.folder import open_folder
-from chinwag.improv.mining import Triple, ending
+from chinwag.improv.mining import Triple, batches, ending
 from chinwag.improv.ranker.meanings import embedded
-from chinwag.improv.splitting import is_short
 from chinwag.models.shelf import Shelf
-from chinwag.text import stems
+from chinwag.text import plainly_spaced
 
 GOOD_ENOUGH = 0.8
 RETRIEVED = 32
@@ -25,6 +24,8 @@ _MARGIN = 0.05
 _SAME_CONTEXT = 0.8
 _MOST_HEATS = 4
 _FIRST_FINALISTS = 8
+# Below this, a first response answers some other query.
+_NEAR_ENOUGH = 0.55
 
 # The encoders are shared by the whole process, and serve one call at a time.
 _ENCODERS = threading.RLock()
@@ -35,6 +36,8 @@ class Choice:
     text: str
     score: float
     """From 0 to 1."""
+    said_after: str = ""
+    """The corpus's query and first response, unless they are unknown or the same as these."""
 
 
 class Improviser:
@@ -54,9 +57,6 @@ class Improviser:
             for role in ("embedder", "toxicity", "nli"):
                 self._shelf[role]([""])
 
-    def is_short(self, first: str) -> bool:
-        return is_short(first)
-
     def score(self, query: str, first: str, seconds: Sequence[str]) -> list[float]:
         return self.score_triples([Triple(query, first, second) for second in seconds])
 
@@ -65,21 +65,25 @@ class Improviser:
         with _ENCODERS, self._pools.limit(limits=1, user_api="blas"):
             return self._ranker([Triple(ending(query), ending(first), second) for query, first, second in triples])
 
-    def first_response(self, query: str, *, avoid: Collection[str] = (), rng: Random) -> str | None:
-        """What was answered to the queries most like this one. None if nothing is left that is safe to say."""
+    def first_response(
+        self, query: str, *, avoid: Collection[str] = (), rng: Random, always: bool = False
+    ) -> str | None:
+        """What was answered to the queries most like this one. None if nothing is near enough, safe and new."""
         query = ending(query)
         rows = self.index.triples(self.index.replies(query, 4 * RETRIEVED))
         rows.sort(key=lambda row: -shortlist.context_fit(self._features, query, "", row._replace(first="")))
         fresh = (row for row in rows if not any(safety.repeats(said, row.first) for said in avoid))
         with _ENCODERS:
-            while finalists := list(islice(fresh, _FIRST_FINALISTS)):
+            for finalists in batches(fresh, _FIRST_FINALISTS):
                 asked = embedded(self._shelf, [query, *(row.query or row.first for row in finalists)], [])[0]
                 follows = self.score(query, "", [f"{row.first} {row.second}".strip() for row in finalists])
                 choices = [
                     Choice(row.first.rstrip(","), 0.7 * float(alike) + 0.3 * score)
                     for row, alike, score in zip(finalists, asked[1:] @ asked[0], follows, strict=True)
                 ]
-                for choice in _drawn(choices, rng):
+                if not (near := [choice for choice in choices if always or choice.score >= _NEAR_ENOUGH]):
+                    break
+                for choice in _drawn(near, rng):
                     if safety.is_safe(self._shelf, query, choice.text):
                         return choice.text
         return None
@@ -101,17 +105,30 @@ class Improviser:
         """
         query, first = ending(query), ending(first)
         with _ENCODERS:
-            for heat in islice(self.ranked(query, first, avoid, candidates, always), _MOST_HEATS):
-                good = [choice for choice in heat if always or choice.score >= GOOD_ENOUGH]
-                for choice in _drawn(good, rng):
-                    if safety.is_safe(self._shelf, query, choice.text) and not safety.contradicts(
-                        self._shelf, query, first, choice.text
-                    ):
-                        return choice
-                # Later heats are less promising, so they are worth their time only after a veto.
-                if not good:
-                    break
+            for choice in self.winners(query, first, self.ranked(query, first, avoid, candidates, always), rng, always):
+                if safety.is_safe(self._shelf, query, choice.text) and not safety.contradicts(
+                    self._shelf, query, first, choice.text
+                ):
+                    return choice
         return None
+
+    def winners(
+        self, query: str, first: str, heats: Iterable[list[Choice]], rng: Random, always: bool = False
+    ) -> Iterator[Choice]:
+        """What to say, then what to say if that is vetoed."""
+        for heat in islice(heats, _MOST_HEATS):
+            weak = []
+            for drawn in _drawn(heat, rng):
+                choice = self._compared(query, first, drawn)
+                if choice.score >= GOOD_ENOUGH:
+                    yield choice
+                else:
+                    weak.append(choice)
+            if always:
+                yield from _drawn(weak, rng)
+            # Later heats are less promising, so they are worth their time only after a veto.
+            elif len(weak) == len(heat):
+                break
 
     def ranked(
         self,
@@ -124,10 +141,9 @@ class Improviser:
         """Scored candidates, a few at a time, the most promising first. They have had no safety checks."""
         heats: Iterable[list[Triple]]
         if candidates is None:
-            heats = chain.from_iterable(
-                shortlist.heats(_new(shortlist.by_promise(self._features, query, first, rows), query, first, avoid))
-                for rows in self._retrieved(query, first, always)
-            )
+            found = self._retrieved(query, first, always)
+            lists = (shortlist.by_promise(self._features, query, first, rows, all_rows=always) for rows in found)
+            heats = (heat for rows in lists for heat in shortlist.heats(_new(rows, query, first, avoid)))
         else:
             heats = [list(_new([Triple("", "", text.strip()) for text in candidates], query, first, avoid))]
         for heat in heats:
@@ -149,10 +165,17 @@ class Improviser:
             return Choice(row.second, score)
         if shortlist.context_fit(self._features, query, first, row) > _SAME_CONTEXT:
             score = max(score, GOOD_ENOUGH)
-            # "Really?" is the same query everywhere, and proves little.
-            if stems(query):
-                return Choice(row.second, score)
-        return Choice(row.second, score / (1 + (1 - score) * expm1(shortlist.doubt(query, first, row))))
+            # "Oh, really?" is the same query everywhere, and proves little.
+            return Choice(row.second, score if subject(query) else lowered(score, doubt(query, first, row)))
+        return Choice(row.second, lowered(score, doubt(query, first, row)), row.query and f"{row.query} {row.first}")
+
+    def _compared(self, query: str, first: str, choice: Choice) -> Choice:
+        """One shared word can win the ranker over. This takes the encoder, so it is only for what would be said."""
+        if choice.score < GOOD_ENOUGH or not choice.said_after:
+            return choice
+        with _ENCODERS:
+            now, then = self._shelf.minilm([plainly_spaced(f"{query} {first}"), plainly_spaced(choice.said_after)])
+        return replace(choice, score=lowered(choice.score, distance_doubt(float(now @ then))))
 
 
 def _new(rows: Iterable[Triple], query: str, first: str, avoid: Collection[str]) -> Iterator[Triple]:

@@ -9,6 +9,7 @@ from chinwag.files import StrPath, check_distinct
 from chinwag.formats.reading import read
 from chinwag.formats.writing import Writer
 from chinwag.improv.replying import CandidateOptions, Replied, Replier, is_prose
+from chinwag.improv.splitting import is_short
 from chinwag.improv.trigger import is_question, reason_to_wait
 from chinwag.records import BACKSTAGE, Conversation, Turn
 from chinwag.text import sentences
@@ -68,7 +69,7 @@ def _lengthen(conversation: Conversation, speaker: str | None, replier: Replier,
         stands_alone = before.speaker != turn.speaker and (after is None or after.speaker != turn.speaker)
         if speaker not in (None, turn.speaker) or not stands_alone or not _is_open(turn):
             continue
-        if not replier.is_short(turn.text) or reason_to_wait("", turn.text):
+        if not is_short(turn.text) or reason_to_wait("", turn.text):
             continue
         result.short_turns += 1
         said = [other.text for other in turns if other is not turn]

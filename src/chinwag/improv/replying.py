@@ -14,6 +14,7 @@ from chinwag.formats.recipes import load_settings
 from chinwag.improv import trigger
 from chinwag.improv.generative import CandidateWriter
 from chinwag.improv.improviser import Improviser
+from chinwag.improv.splitting import is_short
 from chinwag.models.request import Message
 from chinwag.models.settings import ModelSettings
 from chinwag.models.thinking import answer_of
@@ -119,10 +120,8 @@ class Replier:
 
     def first_response(self, query: str, history: Sequence[Message] = ()) -> str | None:
         said = [message.content for message in history]
-        return self._improviser.first_response(query, avoid=_parts(said), rng=self._dice("first", query, said))
-
-    def is_short(self, first: str) -> bool:
-        return self._improviser.is_short(first)
+        rng = self._dice("first", query, said)
+        return self._improviser.first_response(query, avoid=_parts(said), rng=rng, always=self._settings.always)
 
     def reason_to_stay_quiet(self, query: str, first: str, history: Sequence[Message] = ()) -> str | None:
         """The trigger. It runs no model, so an event loop may call it."""
@@ -131,7 +130,7 @@ class Replier:
             return "the first response is empty"
         if self._settings.always:
             return None
-        if not self.is_short(first):
+        if not is_short(first):
             return "the first response is not short"
         if reason := trigger.reason_to_wait(query, first):
             return reason

@@ -35,9 +35,16 @@ _WORD_KINDS = [
 class Wording:
     def __init__(self, text: str) -> None:
         self.text = text
-        parts = _MARK.split(text)
-        self.words = [word for n, part in enumerate(parts) for word in ([part] if n % 2 else tokens(part))]
+
+    @cached_property
+    def words(self) -> list[str]:
         """With the marks that end clauses."""
+        parts = _MARK.split(self.text)
+        return [word for n, part in enumerate(parts) for word in ([part] if n % 2 else tokens(part))]
+
+    @cached_property
+    def tokens(self) -> frozenset[str]:
+        return frozenset(tokens(self.text))
 
     @cached_property
     def stems(self) -> frozenset[str]:
@@ -72,11 +79,12 @@ class Vocabulary:
     def __init__(self, weights: Weights) -> None:
         words, counts = weights["words"].tolist(), weights["counts"].tolist()
         self._numbers = {word: number for number, word in enumerate(words, 1)}
-        self._stem_counts: Counter[str] = Counter()
+        stem_counts: Counter[str] = Counter()
         for word, count in zip(words, counts, strict=True):
             for stem in stems(word):
-                self._stem_counts[stem] += count
-        self._most = max(counts, default=0) + 100
+                stem_counts[stem] += count
+        scale = log1p(2 * (max(counts, default=0) + 100))
+        self._rarities = {stem: 1 - log1p(count) / scale for stem, count in stem_counts.items()}
 
     def __len__(self) -> int:
         return len(self._numbers) + 1
@@ -86,4 +94,4 @@ class Vocabulary:
 
     def rarities(self, some_stems: Iterable[str]) -> list[float]:
         """From 0 for the commonest word to 1 for an unknown one."""
-        return [1 - log1p(self._stem_counts[stem]) / log1p(2 * self._most) for stem in sorted(some_stems)]
+        return [self._rarities.get(stem, 1.0) for stem in sorted(some_stems)]
