@@ -1,8 +1,9 @@
 """Improv at scale: build time, memory and latency, and retrieval beside flat indexes.
 
-python -m benchmarks.improv_scale {make,flat,build,latency} MILLIONS
+python -m benchmarks.improv_scale {make,flat,build,latency,memory} MILLIONS
 """
 
+import multiprocessing
 import os
 import random
 import subprocess
@@ -13,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import psutil
 import tantivy
 
 from benchmarks import corpora
@@ -38,7 +40,7 @@ def real():
         [t for n, block in enumerate(blocks) if (n % 20 == 0) == wanted for t in mine(block) if t.query and t.second]
         for wanted in (True, False)
     )
-    return kept, random.Random(0).sample(asked, 3 * QUERIES)
+    return kept, random.Random(0).sample(asked, 4 * QUERIES)
 
 
 def firsts(count):
@@ -83,13 +85,10 @@ def flat(count, name):
 def resident(pid):
     """The megabytes that a process and its children hold now."""
     try:
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-        children = [
-            child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
-        ]
-    except OSError:
+        parent = psutil.Process(pid)
+        return sum(process.memory_info().rss for process in (parent, *parent.children(recursive=True))) / 1e6
+    except psutil.NoSuchProcess:
         return 0
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6 + sum(map(resident, children))
 
 
 def build(count, name):
@@ -115,20 +114,51 @@ def timed(label, call, triples):
     print(f"{label}: median {np.median(times):.3f} ms, mean {np.mean(times):.3f}, p95 {np.percentile(times, 95):.3f}")
 
 
-def latency(count, name):
-    """Each kind of call gets queries that no model has seen. The index is read first, so that the disk is not timed."""
+def set_cached(name, wanted):
+    """Put the index's large files in the page cache, or take them out."""
     for path in (FOLDER / name).glob("*.u*"):
         with path.open("rb") as file:
-            while file.read(2**24):
+            if not wanted:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            while wanted and file.read(2**24):
                 pass
+
+
+def answer(name, triples):
     improviser, dice = Improviser(FOLDER / name), random.Random(0)
-    warming, ranked, checked = (real()[1][start::3] for start in range(3))
+    improviser.load_models()
+    timed("  Replies", lambda query, first: improviser.second_response(query, first, rng=dice), triples)
+    maps = psutil.Process().memory_maps()
+    total, own = (sum(getattr(part, kind) for part in maps) / 1e6 for kind in ("rss", "anonymous"))
+    index = sum(part.rss for part in maps if Path(part.path).is_relative_to((FOLDER / name).resolve())) / 1e6
+    print(f"  Resident: {total:,.0f} MB, of which {own:,.0f} are its own and {index:,.0f} are pages of the index")
+
+
+def memory(count, name):
+    """In a process that holds nothing else. It counts as resident whatever is cached around a page that it touches."""
+    for cached in (False, True):
+        set_cached(name, cached)
+        print("With the whole index in the page cache:" if cached else "From disk:", flush=True)
+        process = multiprocessing.get_context("spawn").Process(target=answer, args=(name, real()[1]))
+        process.start()
+        process.join()
+
+
+def latency(count, name):
+    """Each kind of call gets queries that no model has seen. The index is read first, so that the disk is not timed."""
+    set_cached(name, True)
+    improviser, dice = Improviser(FOLDER / name), random.Random(0)
+    warming, ranked, compared, checked = (real()[1][start::4] for start in range(4))
     improviser.load_models()
     for query, first, _ in warming:
         improviser.second_response(query, first, rng=dice)
-    timed("Retrieval and ranking", lambda query, first: next(improviser.ranked(query, first), None), ranked)
+    timed("Retrieval and ranking", lambda q, f: next(improviser.ranked(q, f), None), ranked)
+    timed(
+        "With the winner's context compared",
+        lambda q, f: next(improviser.winners(q, f, improviser.ranked(q, f), dice), None),
+        compared,
+    )
     timed("With the safety checks", lambda q, f: improviser.second_response(q, f, rng=dice, always=True), checked)
-    print(f"Memory while answering: {resident(os.getpid()):,.0f} MB")
     searches = {"Retrieval": lambda query, first: improviser.index.continuations(query, first, RETRIEVED)}
     if (FOLDER / f"{name}.tantivy").exists():
         searches["Flat tantivy"], flat_bm25s = peers(name)
