@@ -1,6 +1,9 @@
 """`improv build`."""
 
 import logging
+import os
+import threading
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -113,6 +116,19 @@ def _in_parallel(stream: Iterator[list[Exchange]]) -> Iterator[tuple[Packed, Cou
     running: Iterator[tuple[Packed, Counter[str]]] = iter(())
     for some in batches(stream, 2 * workers):
         done = list(running)
-        running = Parallel(workers, return_as="generator", batch_size=1)(map(delayed(_mined), some))
+        pool = Parallel(workers, return_as="generator", batch_size=1, initializer=_end_with_parent)
+        running = pool(map(delayed(_mined), some))
         yield from done
     yield from running
+
+
+def _end_with_parent() -> None:
+    """joblib's workers would outlive a build that is killed."""
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -14,7 +14,7 @@ from chinwag.text import stems
 
 _STOCK = frozenset(stems(" ".join(STOCK_WORDS)))
 # A capital that no full stop explains.
-_NAME = re.compile(r"(?<=[\w,] )[\"'“]?([A-Z][\w-]+)")
+_NAME = re.compile(r"(?<=[\w,-] )[\"'“]?([A-Z][\w-]+)")
 _HE, _SHE, _THEY, _IT = (
     re.compile(rf"\b(?:{words})\b", re.IGNORECASE)
     for words in ("he|him|his|himself", "she|hers?|herself", "they|them|theirs?", "its?|that one")

@@ -9,7 +9,6 @@ from chinwag.filters.claims import claims, possible_clash
 from chinwag.filters.sample import Sample
 from chinwag.improv.mining import ending
 from chinwag.improv.privacy import is_personal
-from chinwag.improv.ranker.wording import wording
 from chinwag.improv.splitting import first_sentence
 from chinwag.improv.stance import spelt_out, stance
 from chinwag.models.encoders import inference
@@ -43,10 +42,10 @@ def is_safe(shelf: Shelf, query: str, text: str) -> bool:
 
 def repeats(earlier: str, text: str) -> bool:
     """Whether `text` says again what `earlier` said, alone or as its opening sentence."""
-    before, words = wording(earlier).tokens, wording(text).tokens
+    before, words = set(tokens(earlier)), set(tokens(text))
     if not before or not words:
         return earlier.strip() == text.strip()
-    opening = wording(first_sentence(text)).tokens
+    opening = set(tokens(first_sentence(text)))
     return any(len(before & some) >= 0.75 * len(before | some) for some in (words, opening)) or words <= before
 
 
