@@ -32,6 +32,8 @@ class Stock:
     extras: Any = None
     instructions: list[str] = field(default_factory=list)
     """System prompts that will stand in the output."""
+    passages: list[str] = field(default_factory=list)
+    """The reference documents, for the filters to check against."""
     temperature: float | None = None
     """In place of the method's."""
     plan: Callable[[int], Json] | None = None
@@ -120,5 +122,5 @@ def turn_range(recipe: Recipe, least: int, most: int) -> range:
     return range(min(start, recipe.max_turns or start), min(aim, recipe.max_turns or aim) + 1)
 
 
-def listed(names: Sequence[str]) -> str:
+def in_prose(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
