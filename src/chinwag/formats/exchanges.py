@@ -10,7 +10,7 @@ from chinwag.formats import forums
 from chinwag.formats.columns import Rows, any_rows, cell_text, find_columns, has_columns
 from chinwag.formats.reading import READ_FORMATS, format_name, holds_conversations, is_json, read
 from chinwag.formats.source import Source
-from chinwag.formats.tables import TABLE_SUFFIXES, _has_bare_quotes, as_typed
+from chinwag.formats.tables import TABLE_SUFFIXES, as_typed
 from chinwag.formats.transcript import split_line
 from chinwag.records import BACKSTAGE, Conversation
 
@@ -96,7 +96,7 @@ def _lines(source: Source) -> Iterator[Exchange]:
 
 def _pairs(source: Source) -> Iterator[Exchange]:
     """A table with no header, and perhaps a title. A later row of one cell is a lone sentence."""
-    rows = enumerate(map(as_typed, source.csv_rows("\t", quoted=not _has_bare_quotes(source))), 1)
+    rows = enumerate(map(as_typed, source.csv_rows("\t", quoted=not source.has_bare_quotes)), 1)
     for number, cells in dropwhile(lambda row: not any(map(str.strip, row[1][1:])), rows):
         if any(map(str.strip, cells[2:])):
             raise source.error(f"row {number}", f"{len(cells)} cells, where a query and its response were expected")
