@@ -1,15 +1,17 @@
 """`improv build`."""
 
 import logging
+import os
+import threading
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain, islice
-from os import PathLike
 from typing import TYPE_CHECKING
 
 from chinwag.errors import InputError, require_extra
-from chinwag.files import StrPath
+from chinwag.files import StrPath, listed
 from chinwag.formats.exchanges import Exchange, read_exchanges
 from chinwag.formats.output import whole_folder
 from chinwag.formats.pairs import read_labelled
@@ -60,8 +62,7 @@ def build(
     """Mine and index the corpora's second responses, and train their ranker. `output` changes only on success."""
     require_extra("local", "Improv")
     # Whatever can fail at once does so before the long work.
-    paths = [files] if isinstance(files, str | PathLike) else files
-    readers = [read_exchanges(shard, format) for path in paths for shard in shard_files(path)]
+    readers = [read_exchanges(shard, format) for path in listed(files) for shard in shard_files(path)]
     judged = _judged(labelled) if labelled else []
     counts: Counter[str] = Counter(labelled=len(judged))
     with whole_folder(output, FILES) as draft:
@@ -115,6 +116,19 @@ def _in_parallel(stream: Iterator[list[Exchange]]) -> Iterator[tuple[Packed, Cou
     running: Iterator[tuple[Packed, Counter[str]]] = iter(())
     for some in batches(stream, 2 * workers):
         done = list(running)
-        running = Parallel(workers, return_as="generator", batch_size=1)(map(delayed(_mined), some))
+        pool = Parallel(workers, return_as="generator", batch_size=1, initializer=_end_with_parent)
+        running = pool(map(delayed(_mined), some))
         yield from done
     yield from running
+
+
+def _end_with_parent() -> None:
+    """joblib's workers would outlive a build that is killed."""
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
