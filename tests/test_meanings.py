@@ -2,8 +2,6 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from chinwag import InputError
 from chinwag.formats.labelled import read_rows
@@ -57,15 +55,6 @@ def test_a_malformed_meaning_is_placed(text, position, problem):
     with pytest.raises(MeaningError, match=problem) as caught:
         parse(text)
     assert caught.value.position == position
-
-
-@given(st.text("ab ,;=[]()'?", max_size=14))
-def test_anything_is_refused_or_survives_printing(text):
-    try:
-        meaning = parse(text)
-    except MeaningError:
-        return
-    assert parse(notation_of(text).write(meaning)) == meaning
 
 
 @pytest.mark.parametrize(

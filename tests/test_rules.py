@@ -1,5 +1,6 @@
 import json
 import signal
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,13 @@ def test_good_data_of_every_kind_passes():
         talk("Ça coûte combien ?", "Douze euros, mais c'est fermé le lundi."),
     ]
     assert rejections(good, filters="rules,duplicates") == [None] * len(good)
+
+
+def test_accents_are_the_same_however_they_are_encoded():
+    texts = ["Où est le café près du théâtre ?", "Après l'église, à côté de la pâtisserie."]
+    decomposed = [unicodedata.normalize("NFD", text) for text in texts]
+    found = rejections([talk(*texts), talk(*decomposed)], filters="duplicates")
+    assert [it and it.filter for it in found] == [None, "duplicates"]
 
 
 def test_duplicates_name_their_original():

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain, pairwise
@@ -29,7 +30,7 @@ def tokens(text: str) -> list[str]:
         text = text.replace("’", "'")
     if text.isascii():
         return text.encode().translate(_ASCII_WORDS).decode().split()
-    return _patterns()[0].findall(text.casefold())
+    return _patterns()[0].findall(unicodedata.normalize("NFC", text.casefold()))
 
 
 def ngrams(words: Sequence[str], size: int) -> list[str]:

@@ -49,7 +49,7 @@ def build(
     as_json: options.AsJson = False,
 ) -> None:
     """Mine second responses from a corpus, index them and train their ranker."""
-    built = chinwag.improv.build(files, output, labelled=labelled, seed=seed, format=from_format, ray=ray)
+    built = chinwag.improv.build(files, output, labelled=labelled, seed=seed, from_format=from_format, ray=ray)
     say(f"Found {built.triples:,} second responses to {built.keys:,} short ones in {built.exchanges:,} messages")
     say(f"Wrote {output}. Try it with: chinwag improv chat {output}")
     if as_json:

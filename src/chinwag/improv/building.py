@@ -56,13 +56,13 @@ def build(
     *,
     labelled: StrPath | None = None,
     seed: int = 0,
-    format: str | None = None,
+    from_format: str | None = None,
     ray: str | None = None,
 ) -> Built:
     """Mine and index the corpora's second responses, and train their ranker. `output` changes only on success."""
     require_extra("local", "Improv")
     # Whatever can fail at once does so before the long work.
-    readers = [read_exchanges(shard, format) for path in listed(files) for shard in shard_files(path)]
+    readers = [read_exchanges(shard, from_format) for path in listed(files) for shard in shard_files(path)]
     judged = _judged(labelled) if labelled else []
     counts: Counter[str] = Counter(labelled=len(judged))
     with whole_folder(output, FILES) as draft:

@@ -90,7 +90,7 @@ def gaps(
     # Last, since a sheet that exists stops the same command from running again.
     if output:
         with whole_file(output) as sheet:
-            table.write_rows(sheet, SHEET_COLUMNS, rows)
+            table.write_sheet(sheet, SHEET_COLUMNS, rows)
     return result
 
 
