@@ -16,12 +16,14 @@ from torch.nn.utils.rnn import pad_sequence
 
 from benchmarks.corpora import FOLDER
 from chinwag.models.devices import choose_device
+from chinwag.models.lora import with_adapters
 from chinwag.models.store import locate
 from chinwag.private import mechanism
 from chinwag.private.accounting import Noise
+from chinwag.private.adapters import RANK
 from chinwag.private.defaults import DEFAULT_MODEL
 from chinwag.private.intake import read_openly
-from chinwag.private.network import Network
+from chinwag.private.network import Network, use_quick_kernels
 from chinwag.private.recipe import Settings, noise_for
 
 BATCH = 256
@@ -39,9 +41,19 @@ def chinwag_stepper(network, words):
     return step
 
 
-def opacus_step(network, records, mode, size, by_length=True):
-    """The same body and adapters. It is spared Chinwag's head, secure noise, and logits for the padding."""
-    body, device = network.body, network.device
+def peft_body(network, adapter_dtype):
+    """The same model, kernels and trainable weights, in the layers that Opacus can hook."""
+    body = with_adapters(locate(DEFAULT_MODEL), network.device, RANK, network.vocabulary.dtype).get_base_model()
+    use_quick_kernels(body.base_model)
+    for weight in body.parameters():
+        if weight.requires_grad:
+            weight.data = weight.data.to(adapter_dtype)
+    return body.base_model
+
+
+def opacus_step(network, body, records, mode, size, by_length=True):
+    """It is spared Chinwag's head, secure noise, and logits for the padding."""
+    device = network.device
     wrap, optimise = {
         "hooks": (GradSampleModule, DPOptimizer),
         "ghost": (GradSampleModuleFastGradientClipping, DPOptimizerFastGradientClipping),
@@ -79,15 +91,18 @@ def main():
     rounds = parser.parse_args().rounds
     warnings.simplefilter("ignore")
     records = read_openly(sorted(FOLDER.glob("topv2/*_eval.tsv*")))
-    ours, theirs = (Network(locate(DEFAULT_MODEL), choose_device("auto")) for _ in range(2))
+    ours = Network(locate(DEFAULT_MODEL), choose_device("auto"))
     noise = noise_for(Settings(3), len(records), ours.device)
     words = mechanism.count_words([[it] for it in records], ours, "utterances", Settings(3), noise)
     steps = {"Chinwag": chinwag_stepper(ours, words)}
-    steps |= {f"Opacus, hooks, sorted, {n}": partial(opacus_step, theirs, mode="hooks", size=n) for n in (16, 32, 64)}
-    steps["Opacus, ghost, sorted, 32"] = partial(opacus_step, theirs, mode="ghost", size=32)
-    steps["Opacus, hooks, unsorted, 32"] = partial(opacus_step, theirs, mode="hooks", size=32, by_length=False)
+    for dtype in dict.fromkeys((torch.float32, ours.vocabulary.dtype)):
+        theirs = partial(opacus_step, ours, peft_body(ours, dtype))
+        tunings = [("hooks", 16, True), ("hooks", 32, True), ("hooks", 64, True), ("ghost", 32, True)]
+        for mode, size, by_length in [*tunings, ("hooks", 32, False)]:
+            name = f"Opacus, {dtype} adapters, {mode}, {size} at a time, {'sorted' if by_length else 'unsorted'}"
+            steps[name] = partial(theirs, mode=mode, size=size, by_length=by_length)
     rates = {name: [] for name in steps}
-    for step in list(steps.values())[:2]:
+    for step in steps.values():
         step(records[:BATCH])
     for number in range(rounds):
         batch = random.Random(number).sample(records, BATCH)

@@ -18,10 +18,10 @@ from chinwag.models.store import locate
 from chinwag.private import accounting, grammar, histograms, ledger, mechanism, noise, synthesis, training
 from chinwag.private.accounting import Noise
 from chinwag.private.auditing import lower_bound
-from chinwag.private.clipping import MARGIN, clipped_sum
+from chinwag.private.clipping import clipped_sum, margin_for
 from chinwag.private.intake import Intake
 from chinwag.private.losses import draw_rivals, record_losses
-from chinwag.private.network import Network
+from chinwag.private.network import Network, working_dtype
 from chinwag.private.packing import packs
 from chinwag.private.recipe import Settings, noise_for
 from chinwag.private.released import Released
@@ -60,6 +60,10 @@ def flat(tensors):
     return torch.cat([tensor.flatten() for tensor in tensors])
 
 
+def summed(network, batch, rivals):
+    return flat(clipped_sum(network, batch, rivals, margin_for(network, 256)))
+
+
 def scripts(network, records):
     return [script_of(network, record, 64) for record in records]
 
@@ -92,8 +96,8 @@ def test_2_clipped_gradients_equal_autograd_one_record_at_a_time(name):
     for script in batch:
         loss = record_losses(network, next(packs([script], network.start_token, 1, "cpu")), rivals).sum()
         gradient = flat(torch.autograd.grad(loss, weights))
-        expected = expected + gradient / max(1, MARGIN * gradient.norm())
-    assert (flat(clipped_sum(network, batch, rivals)) - expected).norm() < 2e-3
+        expected = expected + gradient / max(1, 1.001 * gradient.norm())
+    assert (summed(network, batch, rivals) - expected).norm() < 2e-3
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
@@ -101,8 +105,17 @@ def test_3_one_long_record_moves_the_sum_by_at_most_one(tiny_model, dtype):
     network = stirred(Network(locate(tiny_model), "cpu", dtype))
     rivals, batch = draw_rivals(network, []), scripts(network, RECORDS)
     long = scripts(network, [Labelled("a very long ramble " * 40)])
-    moved = (flat(clipped_sum(network, long + batch, rivals)) - flat(clipped_sum(network, batch, rivals))).norm()
+    moved = (summed(network, long + batch, rivals) - summed(network, batch, rivals)).norm()
     assert 0.9 < moved <= 1
+
+
+@pytest.mark.skipif(working_dtype("cpu") != "bfloat16", reason="Emulated bfloat16 takes many minutes.")
+def test_3_the_margin_covers_the_rounding_of_a_full_batch():
+    network = stirred(Network(locate("distilbert/distilgpt2"), "cpu"))
+    rivals, batch = draw_rivals(network, []), scripts(network, [Labelled(text) for text, _ in utterances(256)])
+    without = summed(network, batch, rivals)
+    for added in scripts(network, [Labelled("so " * length) for length in (1, 9, 40)]):
+        assert 0.9 < (summed(network, [added, *batch], rivals) - without).norm() <= 1
 
 
 def test_4_a_label_that_one_unit_holds_never_comes_out():
@@ -281,11 +294,11 @@ def test_11_an_empty_batch_is_a_step_of_noise_on_every_weight(network):
 
 def test_12_a_record_that_gives_nan_is_dropped_alone(network):
     rivals, batch = draw_rivals(network, []), scripts(network, RECORDS)
-    clean = flat(clipped_sum(network, batch, rivals))
+    clean = summed(network, batch, rivals)
     [[poison]] = network.tokens(["~"])
     embeddings = network.body.get_input_embeddings()
     embeddings.weight = torch.nn.Parameter(embeddings.weight.index_fill(0, torch.tensor(poison), torch.nan), False)
-    poisoned = flat(clipped_sum(network, scripts(network, [Labelled("a~b")]) + batch, rivals))
+    poisoned = summed(network, scripts(network, [Labelled("a~b")]) + batch, rivals)
     assert (poisoned - clean).norm() < 1e-3
 
 

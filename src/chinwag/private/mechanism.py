@@ -9,6 +9,7 @@ import msgspec
 
 from chinwag.private import grammar, wording
 from chinwag.private.accounting import Noise
+from chinwag.private.clipping import margin_for
 from chinwag.private.grammar import Edge, Grammar
 from chinwag.private.intake import UNITS, Unit
 from chinwag.private.network import Network, Offsets
@@ -79,4 +80,5 @@ def trainer(
 ) -> Trainer[Labelled]:
     seen, scripted = as_seen_by(stage, settings), partial(script_of, network, longest=LONGEST[stage])
     network.lean(words.offsets)
-    return Trainer(network, units, lambda record: scripted(seen(record)), noise, words.common)
+    margin = margin_for(network, settings.largest_batch(network.device))
+    return Trainer(network, units, lambda record: scripted(seen(record)), noise, words.common, margin)

@@ -10,11 +10,12 @@ from transformers import AutoTokenizer
 from transformers.activations import NewGELUActivation
 
 from chinwag.errors import InputError
-from chinwag.models.lora import with_adapters
+from chinwag.models.embedded.torch_engine import load_weights
 from chinwag.models.store import Checkpoint
+from chinwag.private.adapters import adapt
 from chinwag.private.cues import WIDTH, Cue, context_of, unlabelled, what_would_end
 
-_RANK, _HIDDEN = 8, 128
+_HIDDEN = 128
 _FREQUENT = 1024
 """Tokenizers begin with single characters and the most frequent pieces."""
 # These set how fast each part learns, since under noise Adam moves all weights alike.
@@ -35,6 +36,14 @@ def working_dtype(device: str) -> str:
     return "bfloat16" if device == "cuda" and torch.cuda.is_bf16_supported() else "float32"
 
 
+def use_quick_kernels(body: Any) -> None:
+    if body.device.type == "cpu" and body.dtype == torch.bfloat16:
+        body.set_attn_implementation("eager")  # On such short rows, the fused kernel's backward pass is slower.
+    for module in list(body.modules()):
+        if isinstance(getattr(module, "act", None), NewGELUActivation):
+            module.act = nn.GELU("tanh")  # The same function, in one kernel instead of eight.
+
+
 class Network(nn.Module):
     """At each place it decides whether the stretch ends (the gate), and if not, which token follows.
 
@@ -47,16 +56,15 @@ class Network(nn.Module):
         self.device = device
         transformers.utils.logging.disable_progress_bar()
         try:
-            model = with_adapters(checkpoint, device, _RANK, dtype or working_dtype(device)).get_base_model()
+            model = load_weights(checkpoint, dtype or working_dtype(device)).requires_grad_(False).to(device)
             self.tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint.folder, **checkpoint.load_options)
         except (OSError, ValueError) as error:
             raise InputError(f"Could not load {checkpoint.name} as a causal language model: {error}") from error
         self.start_token: int = self.tokenizer.bos_token_id or self.tokenizer.eos_token_id
         self.body = model.base_model
         self.vocabulary: Tensor = model.get_output_embeddings().weight.detach()[: len(self.tokenizer)]
-        for module in list(self.body.modules()):
-            if isinstance(getattr(module, "act", None), NewGELUActivation):
-                module.act = nn.GELU("tanh")  # The same function, in one kernel instead of eight.
+        use_quick_kernels(self.body)
+        adapt(self.body)
         self._frequent = self.vocabulary[:_FREQUENT].float()
         texts = self.tokenizer.batch_decode([[token] for token in range(len(self._frequent))])
         self._endings = (
@@ -79,7 +87,7 @@ class Network(nn.Module):
     def reset(self) -> None:
         """Forget all training."""
         for name, layer in self.trained_layers().items():
-            if "lora_A" in name:
+            if name.endswith(".down"):
                 layer.reset_parameters()
             else:
                 nn.init.normal_(layer.weight, std=0.1 if name == "head.mix" else 0)

@@ -39,9 +39,10 @@ class Trainer(Generic[Record]):
         script_of: Callable[[Record], Script],
         noise: Noise,
         common_tokens: list[int],
+        margin: float,
     ) -> None:
         self._network, self._units, self._script_of = network, units, script_of
-        self._noise, self._common_tokens = noise, common_tokens
+        self._noise, self._common_tokens, self._margin = noise, common_tokens, margin
         self._weights = [layer.weight for layer in network.trained_layers().values()]
         # Adam ignores the gradient's scale, so the sum needs no divisor, which could betray the batch's size.
         self.optimiser = torch.optim.Adam(self._weights, betas=_BETAS, fused=True)
@@ -49,7 +50,7 @@ class Trainer(Generic[Record]):
     def noised_sum(self) -> list[Tensor]:
         """An empty batch gives noise alone, and is a step like any other."""
         scripts = [self._script_of(record) for record in poisson_sample(self._units, self._noise.rate)]
-        sums = clipped_sum(self._network, scripts, draw_rivals(self._network, self._common_tokens))
+        sums = clipped_sum(self._network, scripts, draw_rivals(self._network, self._common_tokens), self._margin)
         noised = []
         for total in sums:
             draws = torch.from_numpy(secure.gaussian(total.numel(), self._noise.gradient)).view_as(total)
