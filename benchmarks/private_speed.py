@@ -11,19 +11,19 @@ import torch
 from opacus import GradSampleModule
 from opacus.grad_sample import GradSampleModuleFastGradientClipping
 from opacus.optimizers import DPOptimizer, DPOptimizerFastGradientClipping
+from peft import LoraConfig, get_peft_model
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
 from benchmarks.corpora import FOLDER
+from chinwag.models.adapters import SCALE, load_frozen
 from chinwag.models.devices import choose_device
-from chinwag.models.lora import with_adapters
 from chinwag.models.store import locate
 from chinwag.private import mechanism
 from chinwag.private.accounting import Noise
-from chinwag.private.adapters import RANK
 from chinwag.private.defaults import DEFAULT_MODEL
 from chinwag.private.intake import read_openly
-from chinwag.private.network import Network, use_quick_kernels
+from chinwag.private.network import RANK, Network, use_quick_kernels
 from chinwag.private.recipe import Settings, noise_for
 
 BATCH = 256
@@ -43,7 +43,8 @@ def chinwag_stepper(network, words):
 
 def peft_body(network, adapter_dtype):
     """The same model, kernels and trainable weights, in the layers that Opacus can hook."""
-    body = with_adapters(locate(DEFAULT_MODEL), network.device, RANK, network.vocabulary.dtype).get_base_model()
+    adapters = LoraConfig(r=RANK, lora_alpha=SCALE * RANK, target_modules="all-linear", fan_in_fan_out=True)
+    body = get_peft_model(load_frozen(locate(DEFAULT_MODEL), network.device), adapters).get_base_model()
     use_quick_kernels(body.base_model)
     for weight in body.parameters():
         if weight.requires_grad:

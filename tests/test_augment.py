@@ -134,6 +134,26 @@ def test_a_tuned_model_learns_resumes_and_serves_as_a_model(monkeypatch):
         chinwag.finetune(DATA / "support_examples.txt", "tuned", **options)
 
 
+@pytest.mark.parametrize("name", ["distilbert/distilgpt2", SMALL_MODEL])
+def test_merged_adapters_give_what_they_gave_in_training(name):
+    import torch
+
+    from chinwag.models.adapters import adapt, load_frozen, merge
+    from chinwag.models.store import locate
+
+    model, tokens = load_frozen(locate(name), "cpu", "float32"), torch.tensor([[464, 3290, 318]])
+    names, plain = list(model.state_dict()), model(tokens).logits
+    adapt(model.base_model, 4)
+    assert torch.equal(model(tokens).logits, plain)
+    for weight in model.parameters():
+        if weight.requires_grad:
+            torch.nn.init.normal_(weight, std=0.03)
+    trained = model(tokens).logits
+    merge(model.base_model)
+    assert sorted(model.state_dict()) == sorted(names)
+    assert (model(tokens).logits - trained).abs().max() < 0.01 < (plain - trained).abs().max()
+
+
 def test_fine_tuning_never_replaces_a_folder_of_other_things():
     Path("mine").mkdir()
     Path("mine/notes.txt").write_text("keep")

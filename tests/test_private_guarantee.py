@@ -14,6 +14,7 @@ from scipy import stats
 
 import chinwag
 from chinwag import InputError
+from chinwag.models.adapters import training_dtype
 from chinwag.models.store import locate
 from chinwag.private import accounting, grammar, histograms, ledger, mechanism, noise, synthesis, training
 from chinwag.private.accounting import Noise
@@ -21,7 +22,7 @@ from chinwag.private.auditing import lower_bound
 from chinwag.private.clipping import clipped_sum, margin_for
 from chinwag.private.intake import Intake
 from chinwag.private.losses import draw_rivals, record_losses
-from chinwag.private.network import Network, working_dtype
+from chinwag.private.network import Network
 from chinwag.private.packing import packs
 from chinwag.private.recipe import Settings, noise_for
 from chinwag.private.released import Released
@@ -109,7 +110,7 @@ def test_3_one_long_record_moves_the_sum_by_at_most_one(tiny_model, dtype):
     assert 0.9 < moved <= 1
 
 
-@pytest.mark.skipif(working_dtype("cpu") != "bfloat16", reason="Emulated bfloat16 takes many minutes.")
+@pytest.mark.skipif(training_dtype("cpu") != "bfloat16", reason="Emulated bfloat16 takes many minutes.")
 def test_3_the_margin_covers_the_rounding_of_a_full_batch():
     network = stirred(Network(locate("distilbert/distilgpt2"), "cpu"))
     rivals, batch = draw_rivals(network, []), scripts(network, [Labelled(text) for text, _ in utterances(256)])

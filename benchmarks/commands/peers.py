@@ -56,10 +56,12 @@ def _chats(path):
 
 
 def trl_tuning(path, model, output):
-    """The same adapters and batches, in float32."""
+    """The same adapters, batches and precision."""
     import datasets
     import peft
     import trl
+
+    from chinwag.models.adapters import training_dtype
 
     scripts = [[f"{it['speaker']}: {it['text']}" for it in chat["turns"]] for chat in _chats(path)]
     rows = [
@@ -70,6 +72,7 @@ def trl_tuning(path, model, output):
         for script in scripts
     ]
     options = {"use_cpu": True, "bf16": False, "gradient_checkpointing": False, "save_strategy": "no"}
+    options["model_init_kwargs"] = {"dtype": training_dtype("cpu")}
     settings = trl.SFTConfig(output, per_device_train_batch_size=2, num_train_epochs=1, report_to="none", **options)
     adapters = peft.LoraConfig(r=16, lora_alpha=32, target_modules="all-linear")
     trainer = trl.SFTTrainer(model, settings, train_dataset=datasets.Dataset.from_list(rows), peft_config=adapters)

@@ -4,7 +4,7 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, pairwise
 
 import regex
@@ -91,9 +91,12 @@ def passages(text: str, longest: int = 400) -> list[str]:
     return packed
 
 
+_LOOSE_MARK, _LOOSE_APOSTROPHE = re.compile(r" (?=[.,!?;:])"), re.compile(r" ?['’] ?(?=(?:s|t|m|d|re|ve|ll)\b)")
+
+
 def plainly_spaced(text: str) -> str:
     """Undo the spacing of corpora released as tokens ("I ' m here ."), which models were not trained on."""
-    return re.sub(r" ?['’] ?(?=(?:s|t|m|d|re|ve|ll)\b)", "'", re.sub(r" (?=[.,!?;:])", "", text))
+    return _LOOSE_APOSTROPHE.sub("'", _LOOSE_MARK.sub("", text))
 
 
 FUNCTION_WORDS = frozenset(
@@ -109,6 +112,11 @@ FUNCTION_WORDS = frozenset(
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|ies|es|(?<!s)s|e|y)$")
 
 
+@lru_cache(2**16)
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)[:6]
+
+
 def stems(text: str) -> list[str]:
     """The content words, cut so that most English forms of a word agree."""
-    return [_ENDING.sub("", word)[:6] for word in tokens(text) if word not in FUNCTION_WORDS]
+    return [_stem(word) for word in tokens(text) if word not in FUNCTION_WORDS]

@@ -82,12 +82,14 @@ def finetune(
     import transformers
     from safetensors import SafetensorError
 
-    from chinwag.models.lora import Schedule, train, with_adapters
+    from chinwag.models.adapters import adapt, load_frozen, merge
+    from chinwag.models.lora import Schedule, train
 
     transformers.utils.logging.disable_progress_bar()
     tokenizer: Any = transformers.AutoTokenizer.from_pretrained(checkpoint.folder, **checkpoint.load_options)
     torch.manual_seed(seed)
-    network = with_adapters(checkpoint, device, rank)
+    network = load_frozen(checkpoint, device)
+    adapt(network.base_model, rank)
     room = min(max_length, getattr(network.config, "max_position_embeddings", max_length))
     encoded = [found for turns in dialogues if (found := _example(tokenizer, turns, room))]
     if not encoded:
@@ -97,7 +99,8 @@ def finetune(
     try:
         with FileLock(f"{saved}.lock", blocking=False), whole_folder(folder, replaceable) as draft:
             losses = train(network, examples, schedule, saved, watch or (lambda step, steps: None))
-            network.merge_and_unload().save_pretrained(draft)
+            merge(network.base_model)
+            network.save_pretrained(draft)
             tokenizer.save_pretrained(draft)
             files = sorted(path.name for path in draft.iterdir())
             record = {"format": TUNING_FORMAT, "base_model": checkpoint.name, "files": files} | asdict(schedule)

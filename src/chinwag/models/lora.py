@@ -9,12 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model
 from safetensors import safe_open
 from safetensors.torch import save_file
-
-from chinwag.models.embedded.torch_engine import best_dtype, load_weights
-from chinwag.models.store import Checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -35,14 +31,6 @@ class Schedule:
     learning_rate: float
     rank: int
     seed: int
-
-
-def with_adapters(checkpoint: Checkpoint, device: str, rank: int, dtype: str | None = None) -> Any:
-    model = load_weights(checkpoint, dtype or best_dtype(device)).to(device)
-    is_conv1d = model.config.model_type == "gpt2"
-    return get_peft_model(
-        model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear", fan_in_fan_out=is_conv1d)
-    )
 
 
 def loss_of(model: Any, example: Example) -> torch.Tensor:

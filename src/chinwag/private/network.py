@@ -10,12 +10,11 @@ from transformers import AutoTokenizer
 from transformers.activations import NewGELUActivation
 
 from chinwag.errors import InputError
-from chinwag.models.embedded.torch_engine import load_weights
+from chinwag.models.adapters import adapt, load_frozen
 from chinwag.models.store import Checkpoint
-from chinwag.private.adapters import adapt
 from chinwag.private.cues import WIDTH, Cue, context_of, unlabelled, what_would_end
 
-_HIDDEN = 128
+RANK, _HIDDEN = 8, 128
 _FREQUENT = 1024
 """Tokenizers begin with single characters and the most frequent pieces."""
 # These set how fast each part learns, since under noise Adam moves all weights alike.
@@ -27,13 +26,6 @@ Offsets = dict[str, dict[int, float]]
 
 def continues_word(token: str) -> bool:
     return token[:1].isascii() and token[:1].isalnum()
-
-
-def working_dtype(device: str) -> str:
-    """bfloat16 where the processor multiplies it natively. Elsewhere it is several times slower."""
-    if device == "cpu":
-        return "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
-    return "bfloat16" if device == "cuda" and torch.cuda.is_bf16_supported() else "float32"
 
 
 def use_quick_kernels(body: Any) -> None:
@@ -56,15 +48,20 @@ class Network(nn.Module):
         self.device = device
         transformers.utils.logging.disable_progress_bar()
         try:
-            model = load_weights(checkpoint, dtype or working_dtype(device)).requires_grad_(False).to(device)
+            model = load_frozen(checkpoint, device, dtype)
             self.tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint.folder, **checkpoint.load_options)
         except (OSError, ValueError) as error:
             raise InputError(f"Could not load {checkpoint.name} as a causal language model: {error}") from error
+        # The wrapper's bookkeeping takes longer than the encoding, and its warning about a long text gives the length.
+        self._encoder = self.tokenizer.backend_tokenizer
+        self._encoder.no_padding()
+        self._encoder.no_truncation()
+        self._encoder.encode_special_tokens = True  # A user's "<|endoftext|>" is text.
         self.start_token: int = self.tokenizer.bos_token_id or self.tokenizer.eos_token_id
         self.body = model.base_model
         self.vocabulary: Tensor = model.get_output_embeddings().weight.detach()[: len(self.tokenizer)]
         use_quick_kernels(self.body)
-        adapt(self.body)
+        adapt(self.body, RANK)
         self._frequent = self.vocabulary[:_FREQUENT].float()
         texts = self.tokenizer.batch_decode([[token] for token in range(len(self._frequent))])
         self._endings = (
@@ -107,9 +104,7 @@ class Network(nn.Module):
         return {name: it for name, it in self.named_modules() if isinstance(it, nn.Linear) and it.weight.requires_grad}
 
     def tokens(self, texts: list[str]) -> list[list[int]]:
-        # A user's "<|endoftext|>" is text. The tokenizer's own warning about long texts would give their length.
-        encoded = self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)
-        return list(encoded["input_ids"])
+        return [self._encoder.encode(text, add_special_tokens=False).ids for text in texts]
 
     def read(self, tokens: Tensor, cues: Tensor, **attention: Any) -> Any:
         """Each token comes with the cue that it was written under."""
