@@ -204,6 +204,13 @@ def test_the_grounding_filters_tell_a_retelling_from_an_invention():
     assert [text for text, verdict in zip(GROUNDED + INVENTED, found, strict=True) if verdict] == INVENTED
 
 
+def test_not_knowing_contradicts_nothing():
+    Path("notes.md").write_text(NOTES + "\nWe have information about every bike, and know all of its details.")
+    answers = ["I don't have that information.", "I don’t know the details of that bike.", "I do not have any details."]
+    chats = [talk("Who made this frame?", text, speakers=("user", "assistant")) for text in answers]
+    assert rejections(chats, filters="grounding", documents="notes.md") == [None] * 3
+
+
 def test_an_unsupported_turn_is_drawn_again_and_its_conversation_kept(generate, server):
     answers = cycle(["We offer free home delivery and a lifetime warranty.", "Helmets cannot be returned."])
     server.respond = lambda number, body: plays_along(number, body) if is_user(body) else completion(next(answers))

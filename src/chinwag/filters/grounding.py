@@ -26,9 +26,9 @@ _NO_CLAIM = re.compile(
     r"\?\W*$|\b(?:sorry to|sorry (?:about|for)|apolog|thank|welcome[.!]|glad|happy to|hope|understand"
     r"|let (?:me|us) know|have an? \w+ (?:day|time|one|trip|ride|weekend)|enjoy|anything else"
     r"|any (?:other|more|further) |feel free|good luck|^happy \w+(?: \w+)?!"
-    r"|(?:unable|not able|(?:not|n't) have the ability) to (?:assist|help|answer|access|check|look)"
-    r"|(?:please|could you) (?:tell|give|send me|provide|share)|(?:not|n't) (?:sure|know|certain|say|mention|specif)"
-    r"|(?:no|n't have|not have) (?:\w+ ){0,2}(?:information|details))",
+    r"|(?:unable|not able|(?:not|\w+n't) have the ability) to (?:assist|help|answer|access|check|look)"
+    r"|(?:please|could you) (?:tell|give|send me|provide|share)|(?:not|\w+n't) (?:sure|know|certain|say|mention|specif)"
+    r"|(?:no|\w+n't have|not have) (?:\w+ ){0,2}(?:information|details))",
     re.IGNORECASE,
 )
 _LEAD_IN = re.compile(r"^(?:(?:yes|no|sure|unfortunately|(?:I.m )?(?:sorry|afraid)|but|however)\b\W+)+", re.IGNORECASE)

@@ -31,10 +31,11 @@ async def nearest_passages(attempt: Attempt, passages: list[str]) -> list[str]:
 
 
 def passage_about(attempt: Attempt, message: str, passages: list[str]) -> str:
-    """The closest, or nothing if none is close."""
-    points = vectors(attempt, [message, *passages])
-    likeness = points[1:] @ points[0]
-    return passages[likeness.argmax()] if likeness.max() >= _RELATED else ""
+    """The closest, or nothing if none is close. Its best sentence counts as much as the whole, which blurs details."""
+    asked = vectors(attempt, [message])[0]
+    cosines = [vectors(attempt, [passage, *sentences(passage)]) @ asked for passage in passages]
+    likeness, closest = max(zip([(whole + max(parts)) / 2 for whole, *parts in cosines], passages, strict=True))
+    return closest if likeness >= _RELATED else ""
 
 
 def _support_check(attempt: Attempt) -> Unsupported | None:
