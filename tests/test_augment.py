@@ -127,9 +127,10 @@ def test_a_tuned_model_learns_resumes_and_serves_as_a_model(monkeypatch):
     assert (steps, tuned.dialogues, tuned.shortened) == ([2, 3], 2, 2)
     assert tuned.last_loss < 0.8 * tuned.first_loss
     assert json.loads(Path("tuned/chinwag-tuning.json").read_text())["format"] == 1
-    seen = chinwag.preview("augesc", n=1, model="tuned", max_turns=4, filters="none")
-    assert [message.role for message in seen.prompts[0]] == ["system", "user"]
-    assert len(seen.conversations[0].turns) == 4
+    asked = {"n": 1, "model": "tuned", "max_turns": 4, "filters": "none"}
+    assert [message.role for message in chinwag.preview("augesc", **asked).prompts[0]] == ["system", "user"]
+    # So small a model runs on until it is cut off in about half its attempts.
+    assert len(chinwag.generate("augesc", max_attempts=16, **asked).conversations[0].turns) == 4
     with pytest.raises(InputError, match="already holds a tuned model"):
         chinwag.finetune(DATA / "support_examples.txt", "tuned", **options)
 

@@ -24,7 +24,10 @@ def command(server, n):
 
 
 def start(server, n, until_requests):
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen([*COMMAND, *command(server, n)], stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, before)
     while len(server.bodies) < until_requests:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.01)
