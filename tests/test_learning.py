@@ -82,6 +82,24 @@ def test_a_person_can_teach_it_a_wording(domain):
     assert cleaned(row, domain="mine")[0] == [parse("inform(name='Rex Hall';dogs=no)")]
 
 
+def test_a_clean_corpus_is_not_corrected_with_the_readers_own_mistakes(domain):
+    misread = ("inform(name='Rex Hall';dogs=no)", "Rex Hall is for humans only.")
+    write("in.csv", [misread, *(row[:2] for row in lodgings(99, 0))])
+    said = cli("slots", "clean", "in.csv", "-o", "out.csv", "--domain", domain).stderr
+    assert "Corrected 0 of 100" in said
+    assert "own mistakes" in said
+    assert misread[1] in Path("out.review.csv").read_text()
+    cues = Path(shutil.copytree(domain, "trusted"), "cues.toml")
+    cues.write_text(cues.read_text().replace("mistakes = 0.05", "mistakes = 0"))
+    assert chinwag.slots.clean("in.csv", domain="trusted").fixed == 1
+
+
+def test_a_domain_learned_from_few_texts_is_trusted_less(domain):
+    chinwag.slots.learn(write("few.csv", [row[:2] for row in lodgings(60, 0)]), "few")
+    rows = [("inform(name='Rex Hall')", "Rex Hall is in Denby.")] * 6 + [row[:2] for row in lodgings(54, 0)]
+    assert [cleaned(rows, domain=it)[1] for it in (domain, "few")] == [0, 6]
+
+
 def test_a_number_with_another_unit_is_doubted_not_deleted():
     sizes = [8, 16, 32, 64] * 10
     chinwag.slots.learn(write("in.csv", [(f"disk[{size} gb]", f"It holds {size} gb.") for size in sizes]), "disks")
@@ -109,4 +127,4 @@ def test_a_domain_is_never_replaced_and_a_refusal_leaves_nothing(domain):
 def test_a_learned_reader_leaves_a_real_test_set_mostly_alone():
     chinwag.slots.learn(CORPORA / "rnnlg/hotel/train.json.gz", "hotel")
     result = chinwag.slots.clean(CORPORA / "rnnlg/hotel/test.json.gz", domain="hotel")
-    assert 0 < result.fixed <= 0.05 * result.after.references
+    assert result.fixed == 0 < result.doubtful <= 0.05 * result.after.references

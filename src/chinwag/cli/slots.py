@@ -73,6 +73,8 @@ def clean(
         say(f"Removed {cleaned.overlapping:,} rows whose meaning is in {' or '.join(map(str, exclude))}")
     if reviewed:
         say(f"Applied your decisions to {cleaned.reviewed:,} rows, and dropped {cleaned.dropped:,} of them")
+    if cleaned.doubtful and cleaned.within_mistakes:
+        say("So few rows disagree with their texts that most may be the learned domain's own mistakes.")
     if cleaned.doubtful:
         how = (
             f"Under 'decision' in {cleaned.review}, put accept, keep, drop or a meaning, and run again with --reviewed."

@@ -16,7 +16,7 @@ from chinwag.records import Conversation, Json
 MAX_TEXT = 20_000
 _MEANING_COLUMNS = ("mr", "meaning", "meaning_representation", "da", "dialogue_act")
 _TEXT_COLUMNS = ("ref", "text", "target", "reference", "human_reference", "utterance", "output", "sentence")
-_WANTED = "an 'mr' column"
+_WANTED = "an 'mr' column of meanings, such as 'name[Cotto], eatType[pub]'"
 # A list of TOP meanings opens with a bracket too.
 _JSON_START = re.compile(r"\{|\[(?!IN:)", re.IGNORECASE)
 

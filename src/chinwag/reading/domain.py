@@ -69,6 +69,8 @@ class Cues(Struct, forbid_unknown_fields=True):
     """From this chance on, a value that the meaning has is kept."""
     doubt: Chance = 0.002
     """From this chance on, a value is not replaced by another without a person's eye."""
+    mistakes: Annotated[float, Meta(ge=0, le=1)] = 0.05
+    """The share of rows that the cues may misread. Where no more than that disagree, none is corrected unseen."""
     repeating: list[str] = []
     """Acts that give a slot more than once, as a comparison does."""
     usual: dict[str, list[str]] = {}

@@ -37,6 +37,8 @@ _LEAST_WEIGHT = 0.05
 _LEAST_RECALL = 0.6
 _REPEATING_SHARE = 0.2
 _USUAL_SHARE = 0.93
+# Learned from n texts of a clean corpus, cues misread up to about this share of them, over the root of n.
+_MISTAKES_OF_FEW = 1.5
 
 Flags = NDArray[np.bool_]
 
@@ -89,6 +91,7 @@ def fit_cues(domain: Domain, rows: Sequence[Row]) -> Cues:
         copies = [match for match in lexicon.scan(words) if match[2].copies]
         examples.append(_Example(words, copies, Expected(row.meaning.label, row.meaning.facts, lexicon)))
     cues = Cues(
+        mistakes=max(Cues().mistakes, round(_MISTAKES_OF_FEW / math.sqrt(len(examples)), 2)),
         repeating=_repeating(examples),
         usual=_usual(examples),
         listed=_listed(domain, examples),

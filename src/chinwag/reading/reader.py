@@ -53,6 +53,7 @@ class Reader:
     def __init__(self, domain: Domain) -> None:
         self._domain = domain
         self.lexicon = Lexicon(domain)
+        self.mistakes = domain.cues.mistakes if domain.cues else 0
         self._weigher = None
         if domain.cues:
             from chinwag.reading.cues import Weigher

@@ -40,6 +40,8 @@ class Cleaned:
     fixed: int
     doubtful: int
     """Rows left as they were, for a person to decide."""
+    within_mistakes: bool
+    """So few rows disagree that a learned domain's own mistakes could account for them. All are then doubtful."""
     reviewed: int
     dropped: int
     """By a decision in the sheet."""
@@ -154,6 +156,8 @@ class _Cleaner:
         """Gives the result, each kept row's original meaning, and the sheet's rows."""
         kept, originals, errors, doubts = [], [], [], []
         reviewed = dropped = 0
+        correctable = sum(not is_doubtful(changes) for row, changes in read if changes and row.text.strip())
+        within_mistakes = 0 < correctable <= self._reader.mistakes * len(read)
         for row, changes in read:
             mr, meaning, left, is_left = row.mr, row.meaning, 0, False
             if decisions and (key := sheets.key(mr, row.text)) in decisions:
@@ -162,7 +166,7 @@ class _Cleaner:
                     dropped += 1
                     continue
                 mr, meaning = decided, parse(decided)
-            elif changes and (is_left := is_doubtful(changes) or not row.text.strip()):
+            elif changes and (is_left := within_mistakes or is_doubtful(changes) or not row.text.strip()):
                 left = len(changes)
             elif changes:
                 mr, meaning = self._corrected(mr, changes, self._fix)
@@ -179,7 +183,10 @@ class _Cleaner:
         fixed = sum(row.mr != original for row, original in zip(kept, originals, strict=True))
         overlapping = len(read) - dropped - len(kept)
         after = self._statistics(kept, errors)
-        return Cleaned(before, after, fixed, len(doubts), reviewed, dropped, overlapping, None, kept), originals, doubts
+        cleaned = Cleaned(
+            before, after, fixed, len(doubts), within_mistakes, reviewed, dropped, overlapping, None, kept
+        )
+        return cleaned, originals, doubts
 
     def _statistics(self, rows: Sequence[Row], errors: list[int]) -> Statistics:
         distinct = {(it.label, it.facts) for it in {row.mr: row.meaning for row in rows}.values()}
