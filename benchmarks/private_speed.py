@@ -32,7 +32,7 @@ BATCH = 256
 def chinwag_stepper(network, words):
     """One trainer for all the steps, as in a run."""
     units = []
-    trainer = mechanism.trainer(units, network, "utterances", Settings(3), Noise(1, 100, 1.0, {}, 0), words)
+    trainer = mechanism.trainer(units, network, "utterances", Settings(3), Noise(1, 100, 1.0, {}, 0), words, BATCH)
 
     def step(records):
         units[:] = [[record] for record in records]

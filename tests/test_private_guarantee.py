@@ -110,6 +110,14 @@ def test_3_one_long_record_moves_the_sum_by_at_most_one(tiny_model, dtype):
     assert 0.9 < moved <= 1
 
 
+@pytest.mark.parametrize(("size", "length"), [(256, 0.971), (1024, 0.901)])
+def test_3_training_leaves_the_margin_that_its_own_batch_needs(tiny_model, size, length):
+    network = stirred(Network(locate(tiny_model), "cpu", "bfloat16"))
+    units, noise = [[Labelled("a very long ramble " * 40)]], Noise(1, 1, 0, {}, 0)
+    trainer = mechanism.trainer(units, network, "utterances", Settings(3), noise, mechanism.Words(), size)
+    assert flat(trainer.noised_sum()).norm() == pytest.approx(length, abs=0.002)
+
+
 @pytest.mark.skipif(training_dtype("cpu") != "bfloat16", reason="Emulated bfloat16 takes many minutes.")
 def test_3_the_margin_covers_the_rounding_of_a_full_batch():
     network = stirred(Network(locate("distilbert/distilgpt2"), "cpu"))
@@ -157,7 +165,7 @@ def test_5_the_size_is_noised_and_nothing_divides_by_the_batch(network):
     assert np.std(sizes) == pytest.approx(10 * 2**0.5, rel=0.15)
     words = mechanism.Words(list(range(len(network.vocabulary))))
     sums = [
-        mechanism.trainer(units, network, "utterances", Settings(3), Noise(1, 1, 0, {}, 0), words).noised_sum()
+        mechanism.trainer(units, network, "utterances", Settings(3), Noise(1, 1, 0, {}, 0), words, 1).noised_sum()
         for units in ([RECORDS[:1]], [RECORDS[:1]] * 3)
     ]
     assert torch.allclose(3 * flat(sums[0]), flat(sums[1]), atol=1e-5)
@@ -284,7 +292,7 @@ def test_10_runs_add_up_and_stop_at_the_cap_while_sampling_is_free(run):
 
 
 def test_11_an_empty_batch_is_a_step_of_noise_on_every_weight(network):
-    trainer = mechanism.trainer([], network, "utterances", Settings(3), Noise(0.5, 1, 2.0, {}, 0), mechanism.Words())
+    trainer = mechanism.trainer([], network, "utterances", Settings(3), Noise(0.5, 1, 2.0, {}, 0), mechanism.Words(), 1)
     noised = flat(trainer.noised_sum())
     assert (noised != 0).all()
     assert float(noised.std()) == pytest.approx(2, rel=0.02)

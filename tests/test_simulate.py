@@ -181,6 +181,7 @@ GROUNDED = [
     "I don't have any information about student discounts.",
     "Your order 5512 will be refunded to the original card.",
     "You're welcome! Have a good ride.",
+    "If you're not sure, let me know.",
     "Unfortunately we don't repair electric bikes.",
 ]
 INVENTED = [
@@ -192,6 +193,7 @@ INVENTED = [
     "The shop is open on Sundays.",
     "Yes, students get a discount.",
     "Helmets can be returned.",
+    "If you aren't sure about the size, helmets can be returned for a full refund.",
 ]
 
 

@@ -20,6 +20,9 @@ def games():
         yield f"inform(name[{name}], genres[{genre}], year[{year}])", f"{name} is a {genre} game from {year}."
     yield "inform(name[Moss], year[2003])", "Moss is an RPG from 2003."
     yield "inform(name[Ferry])", ""
+    # Too few wrong rows would all be left to review.
+    for name, year in product(("Moss", "Dune Run", "Ferry"), range(2001, 2009)):
+        yield f"inform(name[{name}], genres[puzzle])", f"{name} is a puzzle game from {year}."
 
 
 def test_the_slots_page(capsys):
@@ -36,7 +39,7 @@ def test_the_slots_page(capsys):
     with Path("games/domain.toml").open("a") as domain:
         domain.write(blocks("docs/slots.md", "toml")[0])
     run(reviewed)
-    assert table("clean.csv")[-1]["mr"] == "inform(name[Moss], genres[role-playing], year[2003])"
+    assert table("clean.csv")[48]["mr"] == "inform(name[Moss], genres[role-playing], year[2003])"
 
     Path("clean.review.csv").unlink()
     capsys.readouterr()

@@ -31,6 +31,8 @@ _NO_CLAIM = re.compile(
     r"|(?:no|\w+n't have|not have) (?:\w+ ){0,2}(?:information|details))",
     re.IGNORECASE,
 )
+# What the customer may not know is no admission, and a claim can follow it.
+_THEIR_DOUBT = re.compile(r"\bif you(?:'re| are| do)? ?(?:not|n't|have no)\b[^,]*,", re.IGNORECASE)
 _LEAD_IN = re.compile(r"^(?:(?:yes|no|sure|unfortunately|(?:I.m )?(?:sorry|afraid)|but|however)\b\W+)+", re.IGNORECASE)
 _PASSAGES_COMPARED = 2
 # A sentence with less than this share of words from nowhere is a retelling, unless a passage contradicts it.
@@ -99,7 +101,7 @@ class Unsupported:
         """Whether it states nothing, quotes a passage or follows from one. The filter lets some others pass too."""
         from chinwag.models.encoders import inference
 
-        if set(stems(sentence)) <= _STOCK_STEMS or _NO_CLAIM.search(sentence.replace("’", "'")):
+        if set(stems(sentence)) <= _STOCK_STEMS or _NO_CLAIM.search(_THEIR_DOUBT.sub("", sentence.replace("’", "'"))):
             return True
         pairs = self._pairs(sentence)
         if any(" ".join(tokens(sentence)) in " ".join(tokens(passage)) for passage, _ in pairs):

@@ -17,7 +17,7 @@ def training_dtype(device: str) -> str:
     """bfloat16 where the processor multiplies it natively. Elsewhere it is several times slower."""
     if device == "cpu":
         return "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
-    return "bfloat16" if device == "cuda" and torch.cuda.is_bf16_supported() else "float32"
+    return "bfloat16" if device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
 
 
 def load_frozen(checkpoint: Checkpoint, device: str, dtype: str | None = None) -> Any:
@@ -48,6 +48,10 @@ class _Adapted(nn.Module):
         """Some architectures ask a layer's weight for its type."""
         return self.frozen.weight
 
+    @property
+    def bias(self) -> Tensor | None:
+        return self.frozen.bias
+
     def _matrix(self) -> Tensor:
         return self.weight.T if isinstance(self.frozen, Conv1D) else self.weight
 
@@ -64,7 +68,8 @@ class _Adapted(nn.Module):
 def adapt(body: nn.Module, rank: int) -> None:
     """Give each of its linear layers an adapter, which at first changes nothing."""
     for name, layer in list(body.named_modules()):
-        if isinstance(layer, nn.Linear | Conv1D):
+        # A router of experts may be a linear layer that gives more than its product.
+        if isinstance(layer, nn.Linear | Conv1D) and not type(layer).__name__.endswith("Router"):
             body.set_submodule(name, _Adapted(layer, rank))
 
 

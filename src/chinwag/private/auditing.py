@@ -89,7 +89,7 @@ def audit(
         noise = noise_for(settings, canaries // 2, network.device)
         network.reset()
         words = mechanism.count_words(units, network, "utterances", settings, noise)
-        trainer = mechanism.trainer(units, network, "utterances", settings, noise, words)
+        trainer = mechanism.trainer(units, network, "utterances", settings, noise, words, canaries // 2)
         for step in range(noise.steps):
             trainer.step(step, noise.steps)
         ranked = coins[np.argsort(before - _losses(network, records))]

@@ -21,7 +21,7 @@ _MARGIN = 1.001
 _BFLOAT16_DRIFT = 0.015
 
 
-def margin_for(network: Network, batch: int) -> float:
+def margin_for(network: Network, batch: float) -> float:
     """How far under 1 to clip, so that a record moves the sum of about `batch` others by no more than 1."""
     return math.hypot(_MARGIN, _BFLOAT16_DRIFT * batch**0.5 * (network.vocabulary.dtype == torch.bfloat16))
 

@@ -76,9 +76,10 @@ def count_words(
 
 
 def trainer(
-    units: Units, network: Network, stage: Stage, settings: Settings, noise: Noise, words: Words
+    units: Units, network: Network, stage: Stage, settings: Settings, noise: Noise, words: Words, size: int
 ) -> Trainer[Labelled]:
+    """`size` is the noised or declared number of units."""
     seen, scripted = as_seen_by(stage, settings), partial(script_of, network, longest=LONGEST[stage])
     network.lean(words.offsets)
-    margin = margin_for(network, settings.largest_batch(network.device))
+    margin = margin_for(network, noise.rate * size)
     return Trainer(network, units, lambda record: scripted(seen(record)), noise, words.common, margin)

@@ -57,7 +57,7 @@ def plan(
     seconds = 0.0
     for stage, span in step_ranges(settings, noise).items():
         trainer = mechanism.trainer(
-            [[record]] * _TIMED, network, stage, settings, Noise(1, 2, 0, {}, 0), mechanism.Words()
+            [[record]] * _TIMED, network, stage, settings, Noise(1, 2, 0, {}, 0), mechanism.Words(), _TIMED
         )
         trainer.noised_sum()
         start = time.perf_counter()

@@ -41,9 +41,6 @@ class Settings(msgspec.Struct, frozen=True):
         if self.has_schema and not self.counts_trees:
             raise InputError("--schema goes with the two-stage method and --trees counts.")
 
-    def largest_batch(self, device: str) -> int:
-        return self.batch_size or (_BATCH if device == "cpu" else _GPU_BATCH)
-
     @property
     def counts_trees(self) -> bool:
         return self.method == "two-stage" and self.trees == "counts"
@@ -66,7 +63,7 @@ class Settings(msgspec.Struct, frozen=True):
 
 
 def noise_for(settings: Settings, size: int, device: str) -> Noise:
-    batch = min(size, settings.batch_size or min(settings.largest_batch(device), max(16, size // 10)))
+    batch = min(size, settings.batch_size or min(_BATCH if device == "cpu" else _GPU_BATCH, max(16, size // 10)))
     steps = settings.steps or min(_MOST_STEPS, _MOST_PASSES * size // batch)
     shares = {f"{name} of {stage}": share for stage in settings.stages for name, share in _WORD_SHARES.items()}
     if settings.counts_trees:

@@ -161,7 +161,9 @@ def _train(units: Sequence[Sequence[Labelled]], network: Network, released: Rele
         network.reset()
         if (folder / f"{stage}.safetensors").exists():
             load_weights(network, folder, stage)
-        trainer = mechanism.trainer(units, network, stage, released.settings, released.noise, released.words[stage])
+        trainer = mechanism.trainer(
+            units, network, stage, released.settings, released.noise, released.words[stage], released.size
+        )
         for step in range(max(taken, steps.start), steps.stop):
             trainer.step(step - steps.start, len(steps))
             if (step + 1) % _STEPS_BETWEEN_SAVES == 0 or step == steps[-1]:

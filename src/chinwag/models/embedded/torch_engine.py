@@ -21,7 +21,7 @@ def load_weights(checkpoint: Checkpoint, dtype: str) -> Any:
 def best_dtype(device: str) -> str:
     if device == "cpu":
         return "float32"
-    return "bfloat16" if device == "mps" or torch.cuda.is_bf16_supported() else "float16"
+    return "bfloat16" if device == "mps" or torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
 
 
 class TorchEngine:
