@@ -14,7 +14,7 @@ import resource
 import time
 from collections import Counter
 from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import chinwag
@@ -26,7 +26,7 @@ from chinwag.private.intake import read_openly
 from chinwag.private.trees import Labelled, functions, written
 
 private = chinwag.private
-RECORDS, FEW_FUNCTIONS, SAMPLED = 30_000, 10, 1000
+RECORDS, FEW_FUNCTIONS, SAMPLED, MORE = 30_000, 10, 1000, 15_000
 # The tables need a dozen runs, so each gets this much training unless --full is given.
 SHORT = {"steps": 60, "batch_size": 96}
 DECODINGS = [{}, {"temperature": 1}, {"temperature": 0.8}]
@@ -139,16 +139,23 @@ def modes():
 
 
 def weather(domain="weather"):
-    """A tenth of the data, less the domain, trains the parser. It guesses at the other nine tenths."""
+    """A tenth of the data, less the domain, trains the parser. It guesses at the other nine tenths.
+
+    This is the path that a user takes, so the training is always the default.
+    """
     rows = topv2("train")
     known = table("known.tsv", [row for row in rows[: len(rows) // 10] if not row.startswith(f"{domain}\t")])
     unseen = table("unseen.tsv", rows[len(rows) // 10 :])
     test = read_openly(table("domain.tsv", [row for row in topv2("eval") if row.startswith(f"{domain}\t")]))
 
-    def adapted(method):
+    def adapted(method, more=0):
         name = f"{domain}-{method}"
         guesses = {"parser": f"without-{domain}"} if method == "two-stage" else {}
-        draw = synthesized(name, unseen, 3, 3000, method=method, **guesses)
+        draw = synthesized(name, unseen, 3, 5000, method=method, steps=None, batch_size=None, **guesses)
+        if more:
+            model, name, draw = f"{name}.model", f"{name}-{more}", f"{name}-{more}.jsonl"
+            if not Path(draw).exists():
+                private.sample(model, more, draw)
         found = private.gaps(draw, known, f"{name}.csv", report=f"{name}.html", overwrite=True)
         texts = [row["text"] for row in csv.DictReader(Path(f"{name}.csv").read_text().splitlines())]
         with Path(f"{name}-labelled.csv").open("w") as file:
@@ -160,7 +167,8 @@ def weather(domain="weather"):
     once(f"{domain}-everything", lambda: asdict(score(expert(), test)))
     once(f"{domain}-nothing", lambda: asdict(score(parser(f"without-{domain}", known), test)))
     for method in ("two-stage", "one-stage"):
-        once(f"{domain}-{method}", lambda method=method: adapted(method))
+        once(f"{domain}-{method}", partial(adapted, method))
+        once(f"{domain}-{method}-{MORE}", partial(adapted, method, MORE))
 
 
 def smcalflow():

@@ -161,3 +161,14 @@ def test_the_corpora_as_released(pattern, records, found):
     result = chinwag.private.validate(sorted(CORPORA.glob(pattern)))
     assert result.records == records
     assert result.units == found if found else list(result.units) == ["dialogue"]
+
+
+@pytest.mark.parametrize("name", ["Customer", "E-mail address", "Phone", "End User ID", "PatientId"])
+def test_a_column_that_may_name_people_is_never_passed_over(name):
+    Path("a.csv").write_text(f"{name},Session ID,Message\nann,1,hi\nann,2,ho\n")
+    with pytest.raises(InputError, match=f"'{name}' tell people apart.*--unit dialogue"):
+        chinwag.private.synthesize("a.csv", 3, 5, "out.jsonl")
+    assert chinwag.private.budget() == []
+    assert chinwag.private.validate("a.csv", columns={"user_id": name}).units == {"user": 1}
+    assert chinwag.private.validate("a.csv", unit="dialogue").units == {"dialogue": 2}
+    assert chinwag.private.validate("a.csv", columns={"text": name}).units == {"dialogue": 2}

@@ -153,8 +153,12 @@ def test_from_gaps_through_the_sheet_to_a_parser_that_can_hop():
         chinwag.private.adapt(write_table("bad.tsv", [("a", "[IN:A a")], ("text", "meaning")), "train.tsv", "parser")
     with pytest.raises(InputError, match=r"row 2: write the meaning as the training data does, such as \[IN:"):
         chinwag.private.adapt(write_table("bad.tsv", [("a", "skip")], ("text", "meaning")), "train.tsv", "parser")
+    slips = [("hop", "[IN:HOP hop ]"), ("jump", "[IN:Hop jump ]")]
+    with pytest.raises(InputError, match="row 3: 'Hop' is spelled 'HOP' elsewhere"):
+        chinwag.private.adapt(write_table("bad.tsv", slips, ("text", "meaning")), "train.tsv", "parser")
     sheet = write_table("labelled.tsv", rows, ("Text", "Meaning"))
     result = chinwag.private.adapt(sheet, "train.tsv", "parser", test="test.tsv")
+    assert result.new_labels["HOP"] == result.added
     assert result.before.graph_match == 0
     assert result.after.graph_match > 90
     assert len(load("parser/train.jsonl")) == 300 + result.added
@@ -173,3 +177,17 @@ def test_what_was_stored_at_format_1_still_opens(monkeypatch):
     result = chinwag.private.sample("synthesiser", 10, top_k=1, seed=1)
     assert "logs: ε = 8" in result.statement
     assert sum(it.turns[0].text == "hop" for it in result.conversations) >= 8
+
+
+def test_a_value_that_the_text_does_not_spell_is_pointed_out(caplog):
+    train = write_table("train.tsv", [("play jazz", "Play(genre[jazz])")], ("text", "meaning"))
+    sheet = write_table("sheet.tsv", [("rain in Salt Lake", "Weather(city[Salt Lake City])")], ("text", "meaning"))
+    chinwag.private.adapt(sheet, train, "parser")
+    assert "row 2: the text does not spell out the value of city" in caplog.text
+
+
+@pytest.mark.parametrize(("meaning", "is_warned"), [("Play", True), ("Weather", False), ("", False)])
+def test_gaps_warns_of_labels_that_may_be_the_parsers_guesses(caplog, meaning, is_warned):
+    train = write_table("train.tsv", [("play jazz", "Play")], ("text", "meaning"))
+    chinwag.private.gaps(write_table("new.tsv", [("will it rain", meaning)], ("text", "meaning")), train)
+    assert ("one-stage" in caplog.text) == is_warned

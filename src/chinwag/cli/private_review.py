@@ -90,6 +90,8 @@ def adapt(
     skipped = f", where {result.unlabelled:,} more have no meaning" if result.unlabelled else ""
     added = f" ({result.added:,} from the sheet{skipped})" if sheet else ""
     say(f"Trained on {result.records:,} utterances{added}, and wrote {result.folder}")
+    if result.new_labels:
+        say(f"New labels: {', '.join(f'{name} ({uses:,})' for name, uses in result.new_labels.items())}")
     if as_json:
         print_json(result)
         return

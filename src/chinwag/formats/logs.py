@@ -48,6 +48,7 @@ class LogFile:
         self._format = format and reading.format_name(format, ("lines", *reading.READ_FORMATS))
         self.roles: set[str] | None = None
         """What the header declares. None where each record names its own fields."""
+        self.possible_user_id: str | None = None
         self._rows = self._layout()
 
     def __iter__(self) -> Iterator[tuple[str, Utterance | BadRow]]:
@@ -105,15 +106,16 @@ class LogFile:
         columns = {role: keys.index(key) for role, key in self._fields.among(keys).items()}
         return columns if "text" in columns else {}
 
-    def _declared(self, columns: dict[str, int]) -> None:
-        if not columns:
+    def _declared(self, header: list[str]) -> dict[str, int]:
+        if not (columns := self._heads(header)):
             raise InputError(
                 f"{self.path} has no header row with an 'utterance' or 'text' column. "
                 "Name the column with --column text=NAME, or add --from lines if each line is an utterance."
             )
         if missing := self._fields.chosen.keys() - columns.keys():
             raise InputError(f"{self.path} has no column called '{self._fields.chosen[min(missing)]}'.")
-        self.roles = set(columns)
+        self.roles, self.possible_user_id = set(columns), self._fields.possible_user_id(header)
+        return columns
 
     def _table(self) -> Callable[[], Iterator[_Row]]:
         if self._source.head.lower().startswith(_RELEASES):
@@ -127,7 +129,7 @@ class LogFile:
             if found := [split for split in splits if self._heads(split[0])]:
                 header, separator = max(found, key=lambda split: len(split[0]))
                 break
-        self._declared(columns := self._heads(header))
+        columns = self._declared(header)
 
         def rows() -> Iterator[_Row]:
             lines, place = list(self._source.raw_lines()), above
@@ -141,7 +143,7 @@ class LogFile:
     def _sheet(self) -> Callable[[], Iterator[_Row]]:
         rows = enumerate(tables.sheet_cells(self._source), 1)
         header = next((row for _, row in islice(rows, tables.ROWS_ABOVE_HEADER) if self._heads(row)), [])
-        self._declared(columns := self._heads(header))
+        columns = self._declared(header)
         return lambda: ((f"row {number}", partial(self._of_cells, row, header, columns)) for number, row in rows)
 
     def _of_cells(self, cells: list[str], header: list[str], columns: dict[str, int]) -> Iterator[Utterance]:

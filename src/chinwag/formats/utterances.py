@@ -1,7 +1,7 @@
 """What a row of a log says: the utterance, its meaning, and whose it is. Each row is judged by itself."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,11 +26,18 @@ ROLES = {
     "meaning": ("meaning", "semantic_parse", "parse", "lispress", "top", "seqlogical", "logical_form", "mr", "tgt"),
     "intent": ("intent", "label", "category"),
     "slots": ("slots", "entities"),
-    "user_id": ("user_id", "userid", "uid", "customer_id", "account_id", "author_id", "sender_id", "username", "user"),
+    "user_id": (
+        *("user_id", "userid", "uid", "customer_id", "account_id", "author_id", "sender_id", "username", "user"),
+        *("customerid", "member_id", "visitor_id", "subscriber_id", "customer_number", "account_number"),
+    ),
     "dialogue_id": (*(name for name in ALIASES["conversation_id"] if name != "id"), "sessionid", "dialogueid"),
     "turn_fields": ALIASES["turn_fields"],
     "speaker": ALIASES["speaker"],
 }
+_PERSON = re.compile(
+    r"(?:^|_)(?:user|customer|client|member|account|visitor|contact|caller|subscriber|patient|employee|student|player"
+    r"|requester|person|e_?mail|phone|mobile)(?:_?(?:id|uuid|number|no\.?|#|name|address|key|hash))?$"
+)
 _NOT_USERS = frozenset({*ASSISTANTS, *BACKSTAGE, "sys", "wizard", "model"})
 
 
@@ -60,6 +67,12 @@ class Fields:
             for role, names in self._names.items()
         }
         return {role: name for role, name in found.items() if name}
+
+    def possible_user_id(self, header: Sequence[str]) -> str | None:
+        """A column that plays no role, though by its name it may tell people apart."""
+        names = {column_key(name): name.strip() for name in header}
+        used = self.among(names).values()
+        return next((name for key, name in names.items() if key not in used and _PERSON.search(key)), None)
 
     def is_user(self, speaker: object) -> bool:
         name = str(speaker or "").strip().casefold()

@@ -1,7 +1,8 @@
 """From the experts' sheet to training data and a retrained parser."""
 
+import logging
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,8 @@ from chinwag.private.parser import FILES, SemanticParser
 from chinwag.private.trees import BARE, Labelled, anonymised, functions, tree_of, written
 from chinwag.records import Conversation, Turn
 
+log = logging.getLogger(__name__)
+
 TRAINING_DATA = "train.jsonl"
 _SHARE_OF_VARIANTS, _MOST_VARIANTS, _CHANCE_OF_SWAP = 0.35, 8, 0.6
 
@@ -37,6 +40,8 @@ class Adapted:
     added: int
     unlabelled: int
     """Rows of the sheet whose meaning was left empty."""
+    new_labels: dict[str, int]
+    """The sheet's intents and slots that the training data lacks, with their uses."""
     records: int
     folder: Path
     before: Scores | None
@@ -71,7 +76,11 @@ def adapt(
         parser.save(draft)
     before = score(SemanticParser.fit(known, seed, passes), held_out) if held_out and added else None
     after = score(parser, held_out) if held_out else None
-    return Adapted(len(added), len(rows) - len(added), len(records), Path(output), before, after)
+    taught = {name for record in known for name in functions(record.tree)}
+    new = Counter(name for record in added for name in functions(record.tree) if name not in taught)
+    return Adapted(
+        len(added), len(rows) - len(added), dict(new.most_common()), len(records), Path(output), before, after
+    )
 
 
 def _variants(added: list[Labelled], known: list[Labelled], dice: random.Random) -> list[Labelled]:
@@ -119,6 +128,9 @@ def _sheet_rows(sheet: StrPath, known: list[Labelled]) -> list[Labelled]:
     notations = {record.tree.kind for record in known}
     # An RNNLG act without slots reads as ViGGO's.
     notations |= {BARE.kind, "viggo"} if "rnnlg" in notations else {BARE.kind}
+    names = {name for record in known for name in functions(record.tree)}
+    spellings = {name.casefold(): name for name in sorted(names)}
+    unspoken = {node.name for record in known for node in record.tree.walk() if node.kind == "key"}
     for where, row in table_rows(source, lambda keys: "text" in keys and "meaning" in keys, "'text' and 'meaning'"):
         cells = {column_key(name): " ".join(str(cell).split()) for name, cell in row.items()}
         try:
@@ -128,6 +140,12 @@ def _sheet_rows(sheet: StrPath, known: list[Labelled]) -> list[Labelled]:
             # A labeller's "skip" or "?" would otherwise be learned as an intent.
             if rows[-1].tree.kind not in notations:
                 raise InputError(f"write the meaning as the training data does, such as {written(*known[0])}")
+            for name in functions(rows[-1].tree):
+                if name not in names and (usual := spellings.setdefault(name.casefold(), name)) != name:
+                    raise InputError(f"'{name}' is spelled '{usual}' elsewhere")
         except InputError as error:
             raise source.error(where, error) from None
+        for slot in {node.name for node in rows[-1].tree.walk() if node.kind == "key"} - unspoken:
+            log.warning("%s, %s: the text does not spell out the value of %s.", source.path, where, slot)
+            unspoken.add(slot)
     return rows

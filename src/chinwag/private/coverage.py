@@ -1,5 +1,6 @@
 """What users ask for that the parser was never taught."""
 
+import logging
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -19,8 +20,10 @@ from chinwag.models.network import Vectors
 from chinwag.models.shelf import Shelf
 from chinwag.pages.templates import asset, write_page
 from chinwag.private.intake import Files, Layout, read_openly
-from chinwag.private.trees import Labelled, Node, functions, written
+from chinwag.private.trees import BARE, Labelled, Node, functions, written
 from chinwag.text import FUNCTION_WORDS, tokens
+
+log = logging.getLogger(__name__)
 
 SHEET_COLUMNS = ("group", "topic", "text", "meaning", "guess")
 _MOST_KNOWN, _MOST_CLUSTERED = 30_000, 10_000
@@ -69,6 +72,11 @@ def gaps(
     taught = {name for record in known for name in functions(record.tree)}
     if taught:
         is_new |= np.array([not taught.issuperset(functions(record.tree)) for record in records])
+    if taught and all(record.tree != BARE and taught.issuperset(functions(record.tree)) for record in records):
+        log.warning(
+            "No label here is new. If the labels began as your parser's guesses, these shares are too low: "
+            "`synthesize --method one-stage` finds gaps better."
+        )
     smallest = max(3, round(_SMALLEST_GROUP * len(records)))
     intents = _untaught_intents(records, taught, smallest) if taught else {}
     others = np.setdiff1d(np.flatnonzero(is_new), [place for places in intents.values() for place in places])

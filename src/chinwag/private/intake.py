@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import os
+import shlex
 import sys
 import warnings
 from collections import defaultdict
@@ -68,6 +69,11 @@ class Intake:
         for file in self.files:
             if unit in ("user", "dialogue") and file.roles is not None and f"{unit}_id" not in file.roles:
                 raise InputError(f"{file.path} has no {unit}_id column. Name it with --column {unit}_id=NAME.")
+            if not unit and self.unit != "user" and file.possible_user_id:
+                raise InputError(
+                    f"{file.path}: does the column '{file.possible_user_id}' tell people apart? If so, add --column "
+                    f"user_id={shlex.quote(file.possible_user_id)} to protect them. If not, add --unit {self.unit}."
+                )
 
     @property
     def may_have_meanings(self) -> bool:

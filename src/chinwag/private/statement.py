@@ -9,9 +9,9 @@ from chinwag.private.released import Released
 _EXPOSED = {
     "user": "A person with several user ids counts as several users.",
     "dialogue": "Protecting a dialogue does not protect a person. What someone says in k dialogues has only about "
-    "k times ε, and may come out. Give the data a user_id column to protect people.",
+    "k times ε, and may come out. A column of user ids (--column user_id=NAME) protects people.",
     "record": "Protecting a record does not protect a person. What someone says in k utterances has only about k "
-    "times ε, and may come out. Give the data a user_id column to protect people.",
+    "times ε, and may come out. A column of user ids (--column user_id=NAME) protects people.",
 }
 
 

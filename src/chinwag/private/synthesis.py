@@ -85,6 +85,8 @@ def synthesize(
         writer = None if output is None else stack.enter_context(closing(Writer(output)))
         if not released:
             ledger.check_room(datasets, epsilon)
+            if intake.unit:
+                log.info("The protected unit is the %s.", intake.unit)
         network = Network(locate(model), choose_device(device))
         units = {} if released and released.is_trained else intake.units()
         if not released:
