@@ -19,6 +19,7 @@ from pathlib import Path
 
 import chinwag
 from benchmarks.corpora import FOLDER, text_of
+from chinwag.formats.tables import as_typed
 from chinwag.models.shelf import Shelf
 from chinwag.private.adapting import score
 from chinwag.private.evaluation import closeness
@@ -157,7 +158,7 @@ def weather(domain="weather"):
             if not Path(draw).exists():
                 private.sample(model, more, draw)
         found = private.gaps(draw, known, f"{name}.csv", report=f"{name}.html", overwrite=True)
-        texts = [row["text"] for row in csv.DictReader(Path(f"{name}.csv").read_text().splitlines())]
+        texts = as_typed(row["text"] for row in csv.DictReader(Path(f"{name}.csv").read_text().splitlines()))
         with Path(f"{name}-labelled.csv").open("w") as file:
             csv.writer(file).writerows([("text", "meaning"), *zip(texts, expert().meanings(texts), strict=True)])
         added = private.adapt(f"{name}-labelled.csv", known, f"{name}-parser").added
