@@ -132,6 +132,33 @@ def test_both_engines_agree_with_transformers(family, tmp_path):
         assert np.quantile(ranks, 0.9) <= worst_rank
 
 
+def test_a_full_gpu_gets_smaller_waves_and_the_same_replies(tiny_model):
+    import torch
+    from transformers import AutoTokenizer
+
+    from chinwag.models.embedded.torch_engine import TorchEngine, load_weights
+
+    def replies(tokens_that_fit):
+        def run_out(module, arguments, options):
+            if options["attention_mask"].numel() > tokens_that_fit:
+                raise torch.OutOfMemoryError
+
+        model = load_weights(locate(tiny_model), "float32")
+        model.register_forward_pre_hook(run_out, with_kwargs=True)
+        engine = TorchEngine(model, AutoTokenizer.from_pretrained(tiny_model), {0})
+        jobs = [Job(list(range(20, 25 + row)), 30, 1, 1, row, "[0-9]{6}:[?!]{12}") for row in range(7)]
+        for job in jobs:
+            engine.add(job)
+        while not all(job.done for job in jobs):
+            engine.step()
+        return [job.generated for job in jobs]
+
+    # The first runs out in mid-reply, and the second while reading the prompts.
+    assert replies(120) == replies(40) == replies(10_000)
+    with pytest.raises(torch.OutOfMemoryError):
+        replies(10)
+
+
 def test_an_interrupted_conversion_is_started_again():
     checkpoint = Checkpoint("toy", Path(), "interrupted")
 

@@ -1,7 +1,10 @@
 """Decoding with transformers: on CUDA and Apple GPUs, and on the CPU for architectures OpenVINO is not given."""
 
+import logging
+import sys
 from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import llguidance
 import llguidance.hf
@@ -11,6 +14,8 @@ from transformers import AutoModelForCausalLM
 
 from chinwag.models.embedded.engine import TOP_K, Job
 from chinwag.models.store import Checkpoint
+
+log = logging.getLogger(__name__)
 
 
 def load_weights(checkpoint: Checkpoint, dtype: str) -> Any:
@@ -39,17 +44,33 @@ class TorchEngine:
         self._mask_size = size
         self._waiting: list[Job] = []
         self._wave: list[Job] = []
-        self._matchers: dict[Job, Any] = {}
+        self._room = sys.maxsize
+        self._matchers: WeakKeyDictionary[Job, Any] = WeakKeyDictionary()
+        self._dice: WeakKeyDictionary[Job, torch.Generator] = WeakKeyDictionary()
         self._attended = torch.empty(0)
         self._past: Any = None
 
     def add(self, job: Job) -> None:
         self._waiting.append(job)
+        self._dice[job] = torch.Generator().manual_seed(job.seed)
+        if job.pattern:
+            self._matchers[job] = self._compile(job.pattern).deep_copy()
 
     @torch.inference_mode()
     def step(self) -> None:
+        try:
+            self._step()
+        except torch.OutOfMemoryError:
+            if len(self._wave) < 2:
+                raise
+            self._room = len(self._wave) // 2
+            log.info("The GPU is full, so it goes on with %s replies at a time", self._room)
+            self._wave, self._waiting, self._past = [], self._wave + self._waiting, None
+
+    def _step(self) -> None:
         if all(job.done for job in self._wave):
-            self._wave, self._waiting = [job for job in self._waiting if not job.done], []
+            waiting = [job for job in self._waiting if not job.done]
+            self._wave, self._waiting, self._past = waiting[: self._room], waiting[self._room :], None
             if not self._wave:
                 return
             ids = self._start_wave()
@@ -75,11 +96,9 @@ class TorchEngine:
         return torch.tensor(values, device=self._model.device)
 
     def _start_wave(self) -> torch.Tensor:
-        self._past = None
-        self._matchers = {job: self._compile(job.pattern).deep_copy() for job in self._wave if job.pattern}
-        self._dice = {job: torch.Generator().manual_seed(job.seed) for job in self._wave}
-        longest = max(len(job.prompt) for job in self._wave)
-        padded = self._tensor([[-1] * (longest - len(job.prompt)) + job.prompt for job in self._wave])
+        """A job that a full GPU put back goes on from what it has written."""
+        texts = [job.prompt + job.generated for job in self._wave]
+        padded = self._tensor([[-1] * (max(map(len, texts)) - len(text)) + text for text in texts])
         self._attended = (padded >= 0).long()
         return padded.clamp(min=0)
 
@@ -93,7 +112,7 @@ class TorchEngine:
         return self._tensor([job.generated[-1:] for job in self._wave])
 
     def _sample(self, logits: torch.Tensor) -> list[int]:
-        if self._matchers:
+        if any(job.pattern for job in self._wave):
             logits = logits.masked_fill(~self._allowed(), -torch.inf)
         best, candidates = logits.topk(min(TOP_K, logits.shape[1]))
         settings = self._tensor([[max(job.temperature, 1e-4), job.top_p] for job in self._wave])
