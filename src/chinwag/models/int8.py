@@ -44,9 +44,14 @@ def int8_linear(x: Node, weights: Weights) -> Node:
     integers = op.fake_quantize(scaled, *grid, *grid, 256)
     kernel = int8_constant((weights.reshape(-1, block) @ rotation).reshape(outputs, inputs, 1, 1))
     product = op.convolution(integers, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
-    result = op.multiply(op.transpose(product, [0, 2, 3, 1]), op.multiply(peak, 1 / _PEAK))
     leading = op.gather(op.shape_of(x), list(range(len(op.convert(x, "f32").get_output_partial_shape(0)) - 1)), 0)
-    return op.reshape(result, op.concat([leading, np.array([outputs])], 0), False)
+
+    def by_token(values: Node, width: int) -> Node:
+        return op.reshape(values, op.concat([leading, np.array([width])], 0), False)
+
+    # Scaled in four dimensions, the product may keep the convolution's layout, where that is 30 times slower.
+    unscaled = by_token(op.transpose(product, [0, 2, 3, 1]), outputs)
+    return op.multiply(unscaled, by_token(op.multiply(peak, 1 / _PEAK), 1))
 
 
 def _hadamard(size: int) -> Weights:
