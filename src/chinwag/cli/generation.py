@@ -123,7 +123,7 @@ def finetune(
         print_json(tuned)
 
 
-def _follow(run: Callable[..., "Generated"], as_json: bool) -> None:
+def _follow(run: Callable[..., Generated], as_json: bool) -> None:
     watched: list[Callable[[], Generated]] = []
     try:
         with progress(lambda: _status_line(watched[0]()) if watched else ""):
@@ -135,7 +135,7 @@ def _follow(run: Callable[..., "Generated"], as_json: bool) -> None:
     _summarise(result, as_json)
 
 
-def _status_line(run: "Generated") -> str:
+def _status_line(run: Generated) -> str:
     if not run.attempts and not run.tokens_a_second:
         return ""
     parts = [
@@ -147,7 +147,7 @@ def _status_line(run: "Generated") -> str:
     return " · ".join(filter(None, parts))
 
 
-def _summarise(run: "Generated", as_json: bool) -> None:
+def _summarise(run: Generated, as_json: bool) -> None:
     report_tally(run)
     cost = f", cost {run.cost:,.4f}" if run.cost else ""
     replayed = f"; {run.replayed:,} replies came from the journal" if run.replayed else ""
@@ -156,7 +156,7 @@ def _summarise(run: "Generated", as_json: bool) -> None:
         print_tally(run)
 
 
-def _show_preview(preview: "Preview") -> None:
+def _show_preview(preview: Preview) -> None:
     lines = []
     for prompt in preview.prompts:
         lines += ["=== Prompt", *(f"[{message.role}]\n{message.content}\n" for message in prompt)]

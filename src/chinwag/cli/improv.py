@@ -142,7 +142,7 @@ def lengthen(
         print_json(result)
 
 
-def _counts(result: "chinwag.improv.Lengthened") -> str:
+def _counts(result: chinwag.improv.Lengthened) -> str:
     return f"Lengthened {result.lengthened:,} of {result.short_turns:,} short turns"
 
 

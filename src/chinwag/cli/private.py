@@ -87,7 +87,7 @@ def sample(
     _show_result(chinwag.private.sample(output=output or "-", **arguments(locals(), "output")), as_json)
 
 
-def _show_plan(plan: "chinwag.private.Plan", as_json: bool) -> None:
+def _show_plan(plan: chinwag.private.Plan, as_json: bool) -> None:
     if as_json:
         print_json(plan)
         return
@@ -99,7 +99,7 @@ def _show_plan(plan: "chinwag.private.Plan", as_json: bool) -> None:
     )
 
 
-def _show_result(result: "Synthesized", as_json: bool) -> None:
+def _show_result(result: Synthesized, as_json: bool) -> None:
     from chinwag.private.sampling import statement_file
 
     if result.output:

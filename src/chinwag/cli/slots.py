@@ -106,7 +106,7 @@ def learn(
 def _show_table(table: list[list[str]], show: Callable[[str], None]) -> None:
     first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
     for title, *cells in table:
-        show("  ".join([title.ljust(first), *map(str.rjust, cells, widths)]))
+        show("  ".join([title.ljust(first), *map(str.rjust, cells, widths, strict=True)]))
 
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Find and fix labels that disagree with texts.")

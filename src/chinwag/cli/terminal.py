@@ -72,7 +72,7 @@ def duration(seconds: float) -> str:
     return f"{hours}h{minutes:02}m" if hours else f"{minutes}m{seconds:02}s" if minutes else f"{seconds}s"
 
 
-def report_tally(tally: "Tally") -> None:
+def report_tally(tally: Tally) -> None:
     say(f"Filters: {', '.join(tally.filters) or 'none'}")
     for note in tally.notes:
         say(f"Note: {note}")
@@ -82,13 +82,13 @@ def report_tally(tally: "Tally") -> None:
         say(f"Rejected {tally.rejected.total():,} ({tally.losses()}){where}")
 
 
-def print_tally(tally: "Tally") -> None:
+def print_tally(tally: Tally) -> None:
     fields = {
         name: value for name, value in vars(tally).items() if name not in ("conversations", "origins", "seconds_left")
     }
     print_json(fields | {"attempts": tally.attempts})
 
 
-def counts(tally: "Tally", accepted: str) -> str:
+def counts(tally: Tally, accepted: str) -> str:
     losses = f" ({tally.losses()})" if tally.rejected else ""
     return f"{accepted} accepted · {sum(list(tally.rejected.values())):,} rejected{losses}"

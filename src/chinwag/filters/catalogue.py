@@ -48,7 +48,7 @@ class Context:
         return self.known_passages or read_documents(self.settings.documents)
 
     @cached_property
-    def shelf(self) -> "Shelf":
+    def shelf(self) -> Shelf:
         from chinwag.models.shelf import Shelf
 
         return Shelf(self.settings.models, self.settings.device)

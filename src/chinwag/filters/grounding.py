@@ -80,7 +80,7 @@ class InventedFacts:
 class Unsupported:
     """Asks the NLI model whether the closest passages bear out each sentence that states something."""
 
-    def __init__(self, shelf: "Shelf", threshold: float, passages: Sequence[str]) -> None:
+    def __init__(self, shelf: Shelf, threshold: float, passages: Sequence[str]) -> None:
         self._shelf = shelf
         self._threshold = threshold
         self._passages = passages

@@ -31,7 +31,7 @@ class Sample:
         """Each turn's runs of about two words."""
         return [ngrams(words, 2 * self.span) for words in self.words]
 
-    def finding(self, reason: str, *turns: int, **evidence: Any) -> "Finding":
+    def finding(self, reason: str, *turns: int, **evidence: Any) -> Finding:
         """`turns` index `self.turns`, and are reported as positions in the whole conversation."""
         return Finding(reason, ({"turns": [self.positions[i] for i in turns]} if turns else {}) | evidence)
 

@@ -91,7 +91,7 @@ class Sieve:
         self._foreign = 0
 
     @contextmanager
-    def on_cluster(self, also_generates: bool = False) -> Iterator["Crew | None"]:
+    def on_cluster(self, also_generates: bool = False) -> Iterator[Crew | None]:
         """Filter on the cluster that the settings name, if any. A model that generates shares its workers."""
         settings = self._settings
         needs_engine = not settings.base_url and (also_generates or (self.has_judge and not settings.judge_url))

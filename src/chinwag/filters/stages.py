@@ -19,7 +19,7 @@ class Stage:
         self.names = list(checks)
         self.is_portable = is_portable
 
-    async def sift(self, samples: list[Sample], crew: "Crew | None") -> list[Sample]:
+    async def sift(self, samples: list[Sample], crew: Crew | None) -> list[Sample]:
         """Set `rejected` on those that fail, and return the others."""
         if not (crew and self.is_portable and samples):
             return self._sift(samples)

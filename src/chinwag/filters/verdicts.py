@@ -25,7 +25,7 @@ class Verdicts:
         self._identity = identity
         self.is_empty = True
 
-    async def sift(self, stage: Stage, samples: list[Sample], crew: "Crew | None") -> list[Sample]:
+    async def sift(self, stage: Stage, samples: list[Sample], crew: Crew | None) -> list[Sample]:
         """As `stage.sift`, which sees only the samples that it has not judged before."""
         unjudged = []
         for sample in samples:

@@ -35,7 +35,7 @@ def dailydialog(source: Source) -> Iterator[Conversation]:
         for (kind, file), (where, line) in zip(label_files.items(), label_lines, strict=True):
             try:
                 labels = [_DAILYDIALOG_LABELS[kind][int(code)] for code in line.split()]
-            except (KeyError, ValueError):
+            except KeyError, ValueError:
                 raise file.error(where, f"not a list of DailyDialog's {kind} numbers") from None
             if len(labels) != len(texts):
                 # The release has one such line. Guessing the alignment would mislabel turns.

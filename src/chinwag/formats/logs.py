@@ -169,7 +169,7 @@ class LogFile:
             for where, line in self._filled_lines():
                 try:
                     yield where, msgspec.json.decode(line)
-                except (msgspec.DecodeError, RecursionError):
+                except msgspec.DecodeError, RecursionError:
                     yield where, None
 
         return self._records(decoded)

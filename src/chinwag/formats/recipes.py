@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -13,14 +13,14 @@ from chinwag.files import StrPath
 from chinwag.formats.nesting import TOO_DEEP
 from chinwag.formats.source import Source
 
-Settings = TypeVar("Settings", bound=msgspec.Struct)
-
 _PATHS = ("output", "rejects", "card", "seeds", "examples", "test_set", "documents", "contexts", "validation")
 # These name a file if there is one beside the recipe, and otherwise a model, a text or a built-in domain.
 _MAYBE_PATHS = ("model", "judge_model", "assistant_model", "rubric", "system", "models", "domain")
 
 
-def load_settings(kind: type[Settings], recipe: StrPath | None, options: Mapping[str, Any]) -> Settings:
+def load_settings[Settings: msgspec.Struct](
+    kind: type[Settings], recipe: StrPath | None, options: Mapping[str, Any]
+) -> Settings:
     """`options` win over the recipe, unless they are None. The recipe's paths start from its own folder."""
     fields = {}
     if recipe is not None:
@@ -62,7 +62,7 @@ def _anchored(key: str, value: Any, folder: Path) -> Any:
     return value
 
 
-def _checked(kind: type[Settings], fields: dict[str, Any], origin: str) -> Settings:
+def _checked[Settings: msgspec.Struct](kind: type[Settings], fields: dict[str, Any], origin: str) -> Settings:
     try:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:

@@ -239,7 +239,7 @@ def _parquet_blocks(source: Source) -> Iterator[Block]:
     from arro3.core import DataType
     from arro3.io import read_parquet
 
-    def column(arrays: Mapping[str, "Array"], name: str) -> list[Any]:
+    def column(arrays: Mapping[str, Array], name: str) -> list[Any]:
         with _parquet_explained(source):
             cells: Any = arrays[name].to_pylist()
         return list(map(_without_nulls, cells) if DataType.is_nested(arrays[name].type) else cells)
@@ -255,7 +255,7 @@ def _parquet_blocks(source: Source) -> Iterator[Block]:
             number += batch.num_rows
 
 
-def _spelt_out(array: "Array") -> "Array":
+def _spelt_out(array: Array) -> Array:
     """Every batch of a categorical column holds all of its categories, which says nothing of that batch's size."""
     from arro3.core import DataType
 
@@ -267,7 +267,7 @@ def _spelt_out(array: "Array") -> "Array":
 def _parquet_explained(source: Source) -> Iterator[None]:
     try:
         yield
-    except (KeyboardInterrupt, GeneratorExit, InputError):
+    except KeyboardInterrupt, GeneratorExit, InputError:
         raise
     except BaseException as error:  # A damaged file makes the reader panic, which is no Exception.
         raise InputError(f"{source.path} is not a readable Parquet file: {error}") from None

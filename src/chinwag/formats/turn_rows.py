@@ -171,7 +171,7 @@ _NO_TURN = Turn("", "")
 
 def _turns(source: Source, block: Block, columns: Columns) -> list[Turn]:
     speakers = _trimmed(block, columns.get("speaker"))
-    turns = list(map(Turn, speakers, _texts(block, columns.get("text"))))
+    turns = list(map(Turn, speakers, _texts(block, columns.get("text")), strict=True))
     for name in [name for name in block.names if name not in columns.values()]:
         key = column_key(name)
         for index, cell in _cells(block, name):

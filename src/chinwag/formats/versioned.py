@@ -1,20 +1,17 @@
 """The JSON record of something that Chinwag stored."""
 
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from chinwag.errors import InputError
-
-Record = TypeVar("Record")
 
 
 class _Version(msgspec.Struct):
     format: int
 
 
-def read_versioned(path: Path, layout: type[Record], format: int, what: str) -> Record:
+def read_versioned[Record](path: Path, layout: type[Record], format: int, what: str) -> Record:
     if not path.is_file():
         raise InputError(f"{path.parent} is not {what}: it has no {path.name}.")
     content = path.read_bytes()

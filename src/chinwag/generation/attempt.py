@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Hashable, Iterable, Sequence
 from functools import cached_property
 from random import Random
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from chinwag.filters.repetition import echoes
 from chinwag.generation.materials import foreign_language
@@ -16,7 +16,6 @@ from chinwag.languages import language_code
 from chinwag.models.request import Message, Reply, Request, Spoiled, shown
 from chinwag.records import BACKSTAGE, Conversation, Json, Rejection, Turn, fingerprint
 
-T = TypeVar("T")
 Prompt = str | Sequence[Message]
 NextTurn = Callable[[list[Turn]], Awaitable[Turn | None]]
 
@@ -154,7 +153,7 @@ class Attempt:
                     break
         return turn
 
-    async def once(self, key: Hashable, make: Callable[["Attempt"], Coroutine[Any, Any, T]]) -> T:
+    async def once[T](self, key: Hashable, make: Callable[[Attempt], Coroutine[Any, Any, T]]) -> T:
         """Work that attempts share. The first to need it starts it, and the result is the same whichever that is."""
         seed = {"language": self.recipe.language} if self.recipe.language else {}
         return await self.workshop.once(key, lambda: make(Attempt(0, self.workshop, seed, repr(key))))
@@ -192,7 +191,7 @@ class Attempt:
         return reply
 
 
-async def survivors(work: Iterable[Coroutine[Any, Any, T]]) -> tuple[list[T], list[Rejected]]:
+async def survivors[T](work: Iterable[Coroutine[Any, Any, T]]) -> tuple[list[T], list[Rejected]]:
     """Do several things at once, of which some may be rejected. The results keep their order."""
     outcomes = await asyncio.gather(*work, return_exceptions=True)
     for outcome in outcomes:

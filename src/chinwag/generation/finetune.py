@@ -123,7 +123,7 @@ def _earlier_files(folder: Path, overwrite: bool) -> list[str]:
     return [TUNING_RECORD, *read_versioned(folder / TUNING_RECORD, _Record, TUNING_FORMAT, "a tuned model").files]
 
 
-def _example(tokenizer: Any, turns: list[Turn], room: int) -> "tuple[Example, bool] | None":
+def _example(tokenizer: Any, turns: list[Turn], room: int) -> tuple[Example, bool] | None:
     """The prompt that `augesc` will send, then as many turns as fit, and whether any were left out."""
     from chinwag.models.embedded.prompts import encode_prompt
     from chinwag.models.lora import Example

@@ -41,11 +41,11 @@ class Category:
     def branch(self) -> str:
         return self.path.partition(" | ")[0].lower()
 
-    def attribute(self, sentence: str, value: str) -> "Attribute":
+    def attribute(self, sentence: str, value: str) -> Attribute:
         return Attribute(sentence, {"category": self.path, "key": self.key, "value": value})
 
     @property
-    def built_in_attributes(self) -> list["Attribute"]:
+    def built_in_attributes(self) -> list[Attribute]:
         return [self.attribute(re.sub(r"[\[\]]", "", text), re.split(r"[\[\]]", text)[1]) for text in self.examples]
 
 

@@ -120,7 +120,7 @@ def _built_in_conversations() -> Iterator[Conversation]:
     data, situations = built_in("botstalk"), built_in("situations")
 
     def talk(texts: list[str], **seed: object) -> Conversation:
-        return Conversation(list(map(Turn, "AB", texts)), seed=seed)
+        return Conversation(list(map(Turn, "AB", texts, strict=False)), seed=seed)
 
     yield from (talk(each["opening"], topic=each["topic"], passage=each["passage"]) for each in data["knowledge"])
     for kind, answers in (("troubles", "sympathy"), ("joys", "congratulations")):

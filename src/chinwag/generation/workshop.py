@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from chinwag.filters.sieve import Sieve
 from chinwag.generation.materials import Materials
@@ -11,7 +11,6 @@ from chinwag.models.request import Sampling
 from chinwag.records import Conversation
 from chinwag.runs.asker import Asker
 
-T = TypeVar("T")
 Seat = Literal["writer", "assistant", "judge"]
 
 _ACCEPTED_KEPT = 5000
@@ -40,7 +39,7 @@ class Workshop:
         usual = self.temperature if asker.card.is_free and seat == "writer" else None
         return Sampling(recipe.max_tokens, usual if recipe.temperature is None else recipe.temperature, recipe.top_p)
 
-    async def once(self, key: Hashable, make: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    async def once[T](self, key: Hashable, make: Callable[[], Coroutine[Any, Any, T]]) -> T:
         if key not in self._shared:
             self._shared[key] = asyncio.create_task(make())
         task: asyncio.Task[T] = self._shared[key]

@@ -97,7 +97,7 @@ def _mined(exchanges: list[Exchange]) -> tuple[Packed, Counter[str]]:
     return pack(triples), counts
 
 
-def _packed(exchanges: Iterator[Exchange], counts: Counter[str], crew: "Crew | None") -> Iterator[Packed]:
+def _packed(exchanges: Iterator[Exchange], counts: Counter[str], crew: Crew | None) -> Iterator[Packed]:
     stream = batches(exchanges, _BATCH)
     # A small corpus is done before other processes would have started.
     here = chain(map(_mined, islice(stream, _BATCHES_ALONE)), _in_parallel(stream))

@@ -6,14 +6,12 @@ import threading
 import tomllib
 from collections.abc import Coroutine
 from importlib.resources import files
-from typing import Any, TypeVar
+from typing import Any
 
 from chinwag.errors import RunStopped
 from chinwag.models.request import Message, Model, Request, Sampling, shown
 from chinwag.models.settings import ModelSettings, make_model
 from chinwag.text import sentences, tokens
-
-T = TypeVar("T")
 
 # The ranker needs candidates that differ.
 _EMBEDDED_SAMPLING = Sampling(temperature=0.9)
@@ -57,7 +55,7 @@ class CandidateWriter:
         pairs = [(request.format(**example), example["second"]) for example in self._prompt["examples"]]
         return [*shown(self._prompt["system"], pairs), Message("user", request.format(query=query, first=first))]
 
-    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+    def _wait[T](self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _write(self, requests: list[Request]) -> list[str]:

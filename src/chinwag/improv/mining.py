@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from chinwag.formats.exchanges import Exchange
 from chinwag.improv.privacy import is_personal
 from chinwag.improv.splitting import first_sentence, split
-
-T = TypeVar("T")
 
 # In characters. A second response is an afterthought, and the end of a query is what gets answered.
 LONGEST_SAID = 200
@@ -52,6 +50,6 @@ def _opening(text: str) -> str:
     return " ".join(text[:end].split())
 
 
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def batches[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
     stream = iter(items)
     return iter(lambda: list(islice(stream, size)), [])

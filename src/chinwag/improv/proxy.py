@@ -53,7 +53,7 @@ class Proxy:
                 auto_decompress=addition is not None,
             ) as reply:
                 return await _relay(request, reply, addition, is_streamed)
-        except (aiohttp.ClientPayloadError, aiohttp.ServerDisconnectedError):
+        except aiohttp.ClientPayloadError, aiohttp.ServerDisconnectedError:
             return failure(502, f"The bot at {self._base.origin()} closed the connection before its reply was whole.")
         except (aiohttp.ClientError, TimeoutError) as error:
             # Not the error's own text, which may quote a key in the URL.
@@ -87,7 +87,7 @@ async def stream(request: web.Request, response: web.StreamResponse, parts: Asyn
         await response.prepare(request)
         async for part in parts:
             await response.write(part)
-    except (aiohttp.ClientError, ConnectionError, TimeoutError):
+    except aiohttp.ClientError, ConnectionError, TimeoutError:
         # Ending the response properly would pass a broken reply off as whole.
         if request.transport:
             request.transport.close()

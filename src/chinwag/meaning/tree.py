@@ -26,7 +26,7 @@ class Meaning:
     kind: Literal["act", "slot", "value", "word"]
     """A word belongs to no slot. TOP keeps them in its trees."""
     label: str
-    children: tuple["Meaning", ...] = ()
+    children: tuple[Meaning, ...] = ()
     spelling: str | None = field(default=None, compare=False)
     """A value as it was written, with any quotation marks, so that printing gives back the input."""
     facts: tuple[Fact, ...] = field(init=False, compare=False, repr=False)
@@ -41,14 +41,14 @@ class Meaning:
                 facts += (fact for inner in slot.children for fact in inner.facts)
         object.__setattr__(self, "facts", tuple(facts))
 
-    def _slots(self) -> list["Meaning"]:
+    def _slots(self) -> list[Meaning]:
         return [child for child in self.children if child.kind == "slot"] if self.kind == "act" else []
 
     @staticmethod
-    def of(facts: Iterable[Fact], act: str = "") -> "Meaning":
+    def of(facts: Iterable[Fact], act: str = "") -> Meaning:
         return Meaning("act", act, tuple(starmap(slot_node, facts)))
 
-    def with_facts(self, facts: Iterable[Fact]) -> "Meaning":
+    def with_facts(self, facts: Iterable[Fact]) -> Meaning:
         """The same act with other slots. Those that stay keep their spelling."""
         kept = {(slot.label, value.label): slot for slot in self._slots() for value in slot.children}
         return Meaning(self.kind, self.label, tuple([kept.get(fact) or slot_node(*fact) for fact in facts]))

@@ -58,7 +58,7 @@ class Stats:
     vocabulary_overlap: float | None = _figure("Vocabulary overlap", "Share of the reference's words found here", ".1%")
     mauve: float | None = _figure("MAUVE", "Closeness of the turns to the reference's, from 0 to 1")
     common_openings: dict[str, int] = field(default_factory=dict)
-    reference: "Stats | None" = None
+    reference: Stats | None = None
     notes: list[str] = field(default_factory=list)
 
 

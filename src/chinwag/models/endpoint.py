@@ -96,7 +96,7 @@ class Endpoint:
                 names = [str(entry["id"]) for entry in msgspec.json.decode(await response.read())["data"]]
         except (aiohttp.ClientError, TimeoutError) as error:
             raise RunStopped(self._unreachable(error)) from None
-        except (ValueError, KeyError, TypeError, msgspec.DecodeError):
+        except ValueError, KeyError, TypeError, msgspec.DecodeError:
             return None
         if len(names) > 1:
             raise InputError(f"The server has several models. Pick one with --model: {', '.join(names[:12])}")

@@ -58,7 +58,7 @@ _decode = msgspec.json.Decoder(_Body).decode
 def interpret(status: int, headers: Mapping[str, str], raw: bytes) -> Reply | Failure:
     try:
         body = _decode(raw)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
         body = _Body()
     choice = body.choices[0] if body.choices else None
     error = body.error or (choice and choice.error)

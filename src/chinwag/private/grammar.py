@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise, product
 
 import msgspec
@@ -12,7 +12,6 @@ import numpy as np
 from chinwag.errors import InputError
 from chinwag.private import histograms
 from chinwag.private.accounting import Noise
-from chinwag.private.histograms import Key
 from chinwag.private.trees import BARE, Node, is_sound
 
 Edge = tuple[str, str]
@@ -130,7 +129,7 @@ def fit(units: Sequence[Mapping[Node, float]], noise: Noise, schema: set[Edge] |
     )
 
 
-def _vectors(
+def _vectors[Key: Hashable](
     units: Iterable[Mapping[Node, float]], keys_of: Callable[[Node], Iterable[Key]]
 ) -> Iterator[dict[Key, float]]:
     for unit in units:

@@ -4,19 +4,16 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from scipy.special import ndtri
 
 from chinwag.private import noise
 
-Key = TypeVar("Key", bound=Hashable)
-
 MOST_KEYS = 8
 """How many keys one unit may put up for selection."""
 
 
-def clipped_sum(vectors: Iterable[Mapping[Key, float]], bound: float) -> dict[Key, float]:
+def clipped_sum[Key: Hashable](vectors: Iterable[Mapping[Key, float]], bound: float) -> dict[Key, float]:
     total: dict[Key, float] = Counter()  # type: ignore[assignment]
     for vector in vectors:
         scale = bound / max(bound, math.hypot(*vector.values()))
@@ -25,7 +22,7 @@ def clipped_sum(vectors: Iterable[Mapping[Key, float]], bound: float) -> dict[Ke
     return total
 
 
-def count(
+def count[Key: Hashable](
     vectors: Iterable[Mapping[Key, float]], keys: Sequence[Key], bound: float, deviation: float
 ) -> dict[Key, float]:
     """Every one of `keys`, which must be public or released already, gets noise: zeros too."""
@@ -40,7 +37,7 @@ def threshold(deviation: float, delta: float) -> float:
     return float(1 - deviation * ndtri(delta / MOST_KEYS)) if deviation else 0.0
 
 
-def select(vectors: Iterable[Mapping[Key, float]], deviation: float, delta: float) -> dict[Key, float]:
+def select[Key: Hashable](vectors: Iterable[Mapping[Key, float]], deviation: float, delta: float) -> dict[Key, float]:
     """The keys that many units hold, with noised counts. The keys themselves are private until they pass."""
     total = clipped_sum((dict(heapq.nlargest(MOST_KEYS, it.items(), key=lambda pair: pair[1])) for it in vectors), 1)
     least = threshold(deviation, delta)

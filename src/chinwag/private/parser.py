@@ -150,7 +150,7 @@ class SemanticParser(nn.Module):
                 actions = scores.argmax(-1)
                 labels = [self._vocabulary.labels[it - 1] if it else None for it in actions[:, 0].tolist()]
                 pointers = self._pointers(words, states, actions)[:, 0].tolist()
-                places = torch.tensor(list(map(_Draft.take, drafts, labels, pointers)))[:, None]
+                places = torch.tensor(list(map(_Draft.take, drafts, labels, pointers, strict=True)))[:, None]
             found |= {place: draft.tree for place, draft in zip(batch, drafts, strict=True) if draft.tree}
         return [found[place] for place in range(len(texts))]
 

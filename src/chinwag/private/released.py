@@ -47,7 +47,7 @@ class Released(msgspec.Struct):
             file.write(msgspec.json.encode(fields))
 
     @staticmethod
-    def load(folder: Path) -> "Released":
+    def load(folder: Path) -> Released:
         return read_versioned(folder / RECORD, Released, FORMAT, "a synthesiser's folder")
 
 

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -15,21 +14,18 @@ from chinwag.private.losses import draw_rivals
 from chinwag.private.network import Network
 from chinwag.private.packing import Script
 
-Record = TypeVar("Record")
-
-
 # The noise walks each weight a distance of the rate times the root of the steps, and that is what must stay small.
 _WALK, _FASTEST, _WITHOUT_NOISE = 0.065, 0.01, 5e-3
 _WARM_UP, _COOL_DOWN = 0.04, 0.6
 _BETAS = (0.5, 0.99)
 
 
-def poisson_sample(units: Sequence[Sequence[Record]], rate: float) -> list[Record]:
+def poisson_sample[Record](units: Sequence[Sequence[Record]], rate: float) -> list[Record]:
     """Each unit enters by a coin of its own, with one of its records."""
     return [secrets.choice(units[place]) for place in np.flatnonzero(secure.uniform(len(units)) < rate).tolist()]
 
 
-class Trainer(Generic[Record]):
+class Trainer[Record]:
     """Nothing leaves it but the weights and Adam's averages, which are functions of the noised sums."""
 
     def __init__(

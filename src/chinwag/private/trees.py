@@ -31,7 +31,7 @@ class Node(msgspec.Struct, frozen=True, array_like=True):
     Unspoken: `act`; `key`, a slot whose value the text does not hold; `value`, such a value as it is written.
     """
     name: str
-    children: tuple["Node", ...] = ()
+    children: tuple[Node, ...] = ()
     span: Span | None = None
 
     @property
@@ -39,14 +39,14 @@ class Node(msgspec.Struct, frozen=True, array_like=True):
         return f"{self.kind}:{self.name}"
 
     @staticmethod
-    def of(label: str, children: tuple["Node", ...] = (), span: Span | None = None) -> "Node":
+    def of(label: str, children: tuple[Node, ...] = (), span: Span | None = None) -> Node:
         kind, _, name = label.partition(":")
         return Node(kind, name, children, span)
 
-    def shape(self) -> "Node":
+    def shape(self) -> Node:
         return Node(self.kind, self.name, tuple([child.shape() for child in self.children]))
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         yield self
         for child in self.children:
             yield from child.walk()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Se
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import chain
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from chinwag.errors import InputError
 from chinwag.reading.english import NUMBERS
@@ -16,9 +16,6 @@ MAX_DEPTH = 20
 MAX_WORDS = 200_000
 _GAP = 4
 _TOKEN = re.compile(r"<[\w-]+>|\d+(?:\.\d+)?\.\.\d+(?:\.\d+)?|\\\?|#+|[()|?~]|[^\s()|?~<#\\]+|\S")
-
-Label = TypeVar("Label", bound=Hashable)
-Sense = TypeVar("Sense")
 
 
 @cache
@@ -52,7 +49,7 @@ class _Filler:
 
 @dataclass(frozen=True)
 class _Choice:
-    options: Sequence[Sequence["_Item"]]
+    options: Sequence[Sequence[_Item]]
 
 
 _Test = str | Container[str]
@@ -64,7 +61,7 @@ class _Step:
 
     __slots__ = ("following", "label", "test")
 
-    def __init__(self, test: _Test | None, following: Sequence["_Step"], label: Any = None) -> None:
+    def __init__(self, test: _Test | None, following: Sequence[_Step], label: Any = None) -> None:
         self.test, self.following, self.label = test, following, label
 
 
@@ -73,7 +70,7 @@ class _State(dict[str, "_State | None"]):
 
     __slots__ = ("_matcher", "_next", "_steps", "sense")
 
-    def __init__(self, steps: Iterable[_Step], sense: Any, matcher: "Matcher[Any, Any]") -> None:
+    def __init__(self, steps: Iterable[_Step], sense: Any, matcher: Matcher[Any, Any]) -> None:
         self.sense, self._matcher = sense, matcher
         self._steps: dict[_Test, list[_Step]] = defaultdict(list)
         self._next: dict[frozenset[_Test], _State | None] = {frozenset(): None}
@@ -81,7 +78,7 @@ class _State(dict[str, "_State | None"]):
             if step.test is not None:
                 self._steps[step.test] += step.following
 
-    def __missing__(self, word: str) -> "_State | None":
+    def __missing__(self, word: str) -> _State | None:
         passed = frozenset(filter(self._steps.__contains__, self._matcher.tests_passed_by(word)))
         if passed not in self._next:
             self._next[passed] = self._matcher.state(
@@ -91,7 +88,7 @@ class _State(dict[str, "_State | None"]):
         return state
 
 
-class Matcher(Generic[Label, Sense]):
+class Matcher[Label: Hashable, Sense]:
     """`sense_of` is handed the labels of all the patterns that match the same words."""
 
     def __init__(

@@ -4,17 +4,15 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from chinwag.runs.budget import BudgetSpent
-
-T = TypeVar("T")
 
 # How many windows of results may wait behind one slow attempt.
 _WINDOWS_AHEAD = 16
 
 
-async def in_order(
+async def in_order[T](
     attempt: Callable[[int], Coroutine[Any, Any, T]], attempts: int, window: int, wanted: Callable[[], int]
 ) -> AsyncGenerator[list[T]]:
     """Yield the results of attempts 0, 1, 2… in batches, never more than `wanted()` ahead of the caller.
@@ -60,7 +58,7 @@ async def in_order(
         await asyncio.gather(*outstanding, return_exceptions=True)
 
 
-def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
+def run_blocking[T](coroutine: Coroutine[Any, Any, T]) -> T:
     """`asyncio.run` that also works where a loop is already running, as in a notebook."""
     try:
         asyncio.get_running_loop()
@@ -71,7 +69,7 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     return asyncio.run(coroutine)
 
 
-def _run_in_a_thread(coroutine: Coroutine[Any, Any, T]) -> T:
+def _run_in_a_thread[T](coroutine: Coroutine[Any, Any, T]) -> T:
     loop = asyncio.new_event_loop()
     task = loop.create_task(coroutine)
     try:

@@ -7,17 +7,14 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import current_process, get_context, parent_process
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 _LEAST_SHARE = 5000
 _MOST_PROCESSES = 8
 _inherited: list[Any] = []
 
 
-def shared_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def shared_map[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Forked workers inherit the function and the items, so only results are copied. Forking is safe only on Linux
     and with no other thread, so elsewhere one process does it all."""
     can_fork = sys.platform == "linux" and threading.active_count() == 1 and not current_process().daemon

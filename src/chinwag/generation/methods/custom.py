@@ -21,7 +21,7 @@ def as_method(function: Write) -> Method:
     async def write(attempt: Attempt) -> list[Turn]:
         try:
             turns = await function(attempt)
-        except (Rejected, ChinwagError):
+        except Rejected, ChinwagError:
             raise
         except Exception as error:
             raise InputError(f"The method {name} failed: {type(error).__name__}: {error}") from error

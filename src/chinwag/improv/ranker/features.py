@@ -1,7 +1,6 @@
 """Everything that the classifier knows of a query, a first response and a second."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from chinwag.improv.ranker.wording import Vocabulary, wording
 from chinwag.models.network import Vectors
 from chinwag.models.shelf import Shelf
 
-T = TypeVar("T", bound=Hashable)
 Models = dict[str, Weights]
 Columns = dict[str, Vectors]
 """Groups of features by name, with a row for each triple."""
@@ -52,7 +50,7 @@ class Features:
                 products(self.contexts(contexts), matched),
                 products(self.contexts([("", first) for _, first in contexts]), matched),
             ],
-            "meanings": list(map(products, *projected)),
+            "meanings": list(map(products, *projected, strict=True)),
             "neighbours": [products(usual_second, second), products(query, usual_query)],
             "familiarity": [familiarity[context_of]],
         }
@@ -88,7 +86,7 @@ class Features:
         return scores
 
 
-def _distinct(items: Iterable[T]) -> tuple[list[T], Ids]:
+def _distinct[T: Hashable](items: Iterable[T]) -> tuple[list[T], Ids]:
     numbers: dict[T, int] = {}
     places = [numbers.setdefault(item, len(numbers)) for item in items]
     return list(numbers), np.array(places, np.intp)

@@ -22,7 +22,8 @@ def _windows(sentences: Sequence[Ids], size: int) -> Ids:
     windows = np.lib.stride_tricks.sliding_window_view(np.append(stream, size - 1), _WINDOW + 1)
     lengths = np.array(list(map(len, sentences)), np.intp)
     # Of the windows that end in the padding, only the first is wanted: it predicts the end of the sentence.
-    return windows[np.arange((lengths + 1).sum()) + (np.arange(len(lengths)) * (_WINDOW - 1)).repeat(lengths + 1)]
+    wanted = np.arange((lengths + 1).sum()) + (np.arange(len(lengths)) * (_WINDOW - 1)).repeat(lengths + 1)
+    return windows.take(wanted, axis=0)
 
 
 def _logits(weights: Weights, windows: Any) -> Any:

@@ -44,7 +44,7 @@ def fit_meanings(queries: Vectors, seconds: Vectors) -> Weights:
     """Canonical correlation analysis. It has a closed form, and overfits far less than a network does here."""
     count = len(queries)
     both = np.vstack([queries, seconds])
-    centre = both.sum(axis=0) / (2 * count)
+    centre = (both.sum(axis=0) / (2 * count)).astype(np.float32)
     variances, axes = np.linalg.eigh((both - centre).T @ (both - centre) / (2 * count))
     whitening = axes / np.sqrt(variances + _RIDGE)
     shared = ((queries - centre) @ whitening).T @ ((seconds - centre) @ whitening) / count

@@ -56,7 +56,7 @@ def fit_translation(vocabulary: Vocabulary, triples: Sequence[Triple]) -> Weight
 def translation_scores(weights: Weights, vocabulary: Vocabulary, query: str, first: str, seconds: list[Ids]) -> Vectors:
     """The mean, sum and peak of how much likelier each word is after this context than anywhere."""
     source = _source(vocabulary, query, first)
-    spans = list(map(slice, weights["starts"][source].tolist(), weights["starts"][source + 1].tolist()))
+    spans = list(map(slice, weights["starts"][source].tolist(), weights["starts"][source + 1].tolist(), strict=True))
     targets, chances = (np.concatenate([weights[name][span] for span in spans]) for name in ("targets", "chances"))
     words = np.concatenate([second if len(second) else [0] for second in seconds])
     lengths = np.array([max(1, len(second)) for second in seconds])

@@ -17,7 +17,7 @@ _SECONDS_TO_ANSWER = 5
 
 
 @contextmanager
-def crew_at(address: str | None, *, has_models: bool = False, device: str = "auto") -> Iterator["Crew | None"]:
+def crew_at(address: str | None, *, has_models: bool = False, device: str = "auto") -> Iterator[Crew | None]:
     """Workers on the cluster for the length of the block. None without an address."""
     if address is None:
         yield None

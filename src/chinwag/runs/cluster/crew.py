@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 from ray.cloudpickle import register_pickle_by_value
@@ -20,8 +20,6 @@ from chinwag.runs.cluster import worker
 log = logging.getLogger(__name__)
 register_pickle_by_value(worker)
 
-T = TypeVar("T")
-Item = TypeVar("Item")
 
 # Bounded, so that a task that kills its worker cannot do so for ever.
 _RESTARTS = 3
@@ -89,10 +87,10 @@ class Crew:
         answers = await asyncio.gather(*(self._answer_of(member, function, ()) for member in self._hosts))
         return [answer for some in answers for answer in some] or [await self.call(function)]
 
-    async def map(self, function: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
+    async def map[Item, T](self, function: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
         return list(await asyncio.gather(*(self.call(function, item) for item in items)))
 
-    def stream(self, function: Callable[[Item], T], items: Iterator[Item]) -> Iterator[T]:
+    def stream[Item, T](self, function: Callable[[Item], T], items: Iterator[Item]) -> Iterator[T]:
         """`map` for blocking code. The next round is read while this one is worked on, and no more."""
         rounds: deque[Future[list[T]]] = deque()
         with ThreadPoolExecutor(1) as thread:

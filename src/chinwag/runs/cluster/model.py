@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from chinwag.runs.cluster.crew import Crew
 
 
-def on_workers(model: Model, crew: "Crew | None") -> Model:
+def on_workers(model: Model, crew: Crew | None) -> Model:
     """An endpoint stays here: one throttle then sees every request, and its key never travels."""
     return _Copies(model, crew) if crew and model.is_embedded else model
 
@@ -35,7 +35,7 @@ class _Copies:
     tokens_underway = 0
     is_embedded = False
 
-    def __init__(self, model: Model, crew: "Crew") -> None:
+    def __init__(self, model: Model, crew: Crew) -> None:
         self._copy = _Copy(model)
         self._crew = crew
 

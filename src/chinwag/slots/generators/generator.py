@@ -48,7 +48,7 @@ class Generator(nn.Module):
     @classmethod
     def learn(
         cls, examples: Sequence[tuple[Facts, str]], system: str, epochs: int | None, copy: Collection[str], seed: int
-    ) -> "Generator":
+    ) -> Generator:
         planner = Planner.learn(examples, copy)
         plans = [planner.plan(facts) for facts, _ in examples]
         tokens = [delexicalise(text, plan) for (_, text), plan in zip(examples, plans, strict=True)]
@@ -68,7 +68,7 @@ class Generator(nn.Module):
         (folder / DESCRIPTION).write_bytes(msgspec.json.format(msgspec.json.encode(self.description)))
 
     @classmethod
-    def load(cls, folder: Path) -> "Generator":
+    def load(cls, folder: Path) -> Generator:
         description = read_versioned(folder / DESCRIPTION, Description, FORMAT, "a folder from `slots train`")
         try:
             generator = cls(description)

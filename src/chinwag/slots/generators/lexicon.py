@@ -50,7 +50,7 @@ class Planner(msgspec.Struct, frozen=True):
     """Slots whose value is a list of items."""
 
     @classmethod
-    def learn(cls, examples: Iterable[tuple[Facts, str]], copy: Collection[str] = ()) -> "Planner":
+    def learn(cls, examples: Iterable[tuple[Facts, str]], copy: Collection[str] = ()) -> Planner:
         seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
         quoted: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for facts, text in examples:
@@ -135,7 +135,7 @@ class Lexicon(msgspec.Struct, dict=True):
     """For each act, the placeholders that it hardly ever lacks. Without one, a generator rambles."""
 
     @classmethod
-    def learn(cls, planner: Planner, plans: Sequence[Plan], texts: Sequence[list[str]]) -> "Lexicon":
+    def learn(cls, planner: Planner, plans: Sequence[Plan], texts: Sequence[list[str]]) -> Lexicon:
         features = sorted({feature for plan in plans for feature in plan.features})
         counts = Counter(token.lower() for text in texts for token in text)
         kept = {token.lower() for feature in features for token in _TOKEN.findall(" " + feature.partition("[")[2][:-1])}
