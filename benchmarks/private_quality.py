@@ -82,7 +82,7 @@ def synthesized(name, files, epsilon, n=SAMPLED, **options):
 def judged(file, real, reader):
     """One parser reads every method's text."""
     texts = [record.text for record in read_openly(file)]
-    return asdict(closeness(list(map(Labelled, texts, reader.trees(texts))), real, Shelf()))
+    return asdict(closeness(list(map(Labelled, texts, reader.trees(texts), strict=True)), real, Shelf()))
 
 
 def compare(name, files, epsilon, real, reader):
