@@ -17,7 +17,7 @@ Place = tuple[Conversation, int]
 # Labels that mean "nothing here". Where one exists it is most of the data, and finding it earns no credit.
 _NO_LABEL = ("neutral", "none", "no emotion")
 _CONTEXT_WEIGHT, _MARK_WEIGHT = 0.6, 0.3
-_PENALTY = 2.0
+_PENALTY = 0.5
 
 
 def labelled_turns(conversations: Sequence[Conversation], label: str, generated_only: bool = False) -> list[Place]:
@@ -45,7 +45,7 @@ class TurnClassifier:
         weights = np.array([1.0] * len(known) + [min(1, len(known) / max(1, len(new)))] * len(new))
         if self._blank:
             weights *= np.sqrt(counts.max() / counts)[np.searchsorted(classes, answers)]
-        self._model = LogisticRegression(C=_PENALTY, max_iter=300, tol=1e-3)
+        self._model = LogisticRegression(alpha=_PENALTY, max_iter=300, tol=1e-3)
         self._model.fit(self._features(known + new), answers, weights)
 
     def predict(self, turns: Sequence[Place]) -> tuple[list[str], Vectors]:

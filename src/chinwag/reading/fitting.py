@@ -6,6 +6,7 @@ other rows find it credible, so that the wrong labels are not memorised.
 
 import math
 import random
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -80,7 +81,9 @@ class _Table:
         if not true or not false:
             return np.zeros(len(self._names)), math.log((true + 0.1) / (false + 0.1))
         model = LogisticRegression(l1_ratio=1, solver="liblinear", intercept_scaling=10, tol=_TOLERANCE, random_state=0)
-        model.fit(self._matrix[rows], labels[rows])
+        # liblinear is deprecated, but its successor takes five times as long on cues this sparse.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            model.fit(self._matrix[rows], labels[rows])
         return model.coef_[0], model.intercept_[0]
 
 
