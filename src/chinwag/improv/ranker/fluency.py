@@ -23,7 +23,7 @@ def _windows(sentences: Sequence[Ids], size: int) -> Ids:
     lengths = np.array(list(map(len, sentences)), np.intp)
     # Of the windows that end in the padding, only the first is wanted: it predicts the end of the sentence.
     wanted = np.arange((lengths + 1).sum()) + (np.arange(len(lengths)) * (_WINDOW - 1)).repeat(lengths + 1)
-    return windows.take(wanted, axis=0)
+    return np.asarray(windows[wanted])
 
 
 def _logits(weights: Weights, windows: Any) -> Any:
