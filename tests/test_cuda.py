@@ -14,13 +14,12 @@ from chinwag.models.embedded.torch_engine import TorchEngine, load_weights
 from chinwag.models.encoders import Encoder
 from chinwag.models.store import locate
 from chinwag.private.clipping import clipped_sum, margin_for
-from chinwag.private.losses import draw_rivals, record_losses
+from chinwag.private.losses import draw_rivals
 from chinwag.private.network import Network
-from chinwag.private.packing import packs
 from chinwag.private.trees import Labelled
 from tests.conftest import EXAMPLES
 from tests.private_data import replay_noise, utterances, write_table
-from tests.test_private_guarantee import RECORDS, flat, scripts, stirred
+from tests.test_private_guarantee import RECORDS, clipped_one_at_a_time, flat, scripts, stirred
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -50,11 +49,7 @@ def test_clipped_gradients_equal_the_cpus_autograd(random_model, family):
     on_gpu.load_state_dict(on_cpu.state_dict())
     everything = list(range(len(on_cpu.vocabulary)))
     batch, rivals = scripts(on_cpu, [*RECORDS[:8], Labelled("hi")]), draw_rivals(on_cpu, everything)
-    expected = 0
-    for script in batch:
-        loss = record_losses(on_cpu, next(packs([script], on_cpu.start_token, 1, "cpu")), rivals).sum()
-        gradient = flat(torch.autograd.grad(loss, [layer.weight for layer in on_cpu.trained_layers().values()]))
-        expected = expected + gradient / max(1, 1.001 * gradient.norm())
+    expected = clipped_one_at_a_time(on_cpu, batch, rivals)
     found = clipped_sum(on_gpu, batch, draw_rivals(on_gpu, everything), margin_for(on_gpu, len(batch)))
     assert (flat(found).cpu() - expected).norm() < 2e-3
 

@@ -65,6 +65,16 @@ def summed(network, batch, rivals):
     return flat(clipped_sum(network, batch, rivals, margin_for(network, 256)))
 
 
+def clipped_one_at_a_time(network, batch, rivals):
+    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    expected = 0
+    for script in batch:
+        loss = record_losses(network, next(packs([script], network.start_token, 1, "cpu")), rivals).sum()
+        gradient = flat(torch.autograd.grad(loss, weights))
+        expected = expected + gradient / max(1, 1.001 * gradient.norm())
+    return expected
+
+
 def scripts(network, records):
     return [script_of(network, record, 64) for record in records]
 
@@ -93,11 +103,7 @@ def test_2_clipped_gradients_equal_autograd_one_record_at_a_time(name):
     assert {id(weight) for weight in weights} == {id(it.weight) for it in network.trained_layers().values()}
     assert not network.body.get_input_embeddings().weight.requires_grad
     batch, rivals = scripts(network, [*RECORDS[:4], Labelled("hi")]), draw_rivals(network, [])
-    expected = 0
-    for script in batch:
-        loss = record_losses(network, next(packs([script], network.start_token, 1, "cpu")), rivals).sum()
-        gradient = flat(torch.autograd.grad(loss, weights))
-        expected = expected + gradient / max(1, 1.001 * gradient.norm())
+    expected = clipped_one_at_a_time(network, batch, rivals)
     assert (summed(network, batch, rivals) - expected).norm() < 2e-3
 
 
