@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from typing import TYPE_CHECKING
 
 from chinwag.errors import InputError, require_extra
@@ -18,7 +18,7 @@ from chinwag.formats.pairs import read_labelled
 from chinwag.formats.shards import shard_files
 from chinwag.improv.folder import FILES, write_manifest
 from chinwag.improv.index import Index, Packed, pack, write_index
-from chinwag.improv.mining import Triple, batches, mine
+from chinwag.improv.mining import Triple, mine
 from chinwag.improv.ranker.model import write_models
 from chinwag.improv.ranker.training import train
 from chinwag.models.shelf import Shelf
@@ -89,7 +89,7 @@ def _judged(path: StrPath) -> list[tuple[Triple, bool]]:
     return judged
 
 
-def _mined(exchanges: list[Exchange]) -> tuple[Packed, Counter[str]]:
+def _mined(exchanges: tuple[Exchange, ...]) -> tuple[Packed, Counter[str]]:
     triples = mine(exchanges)
     split = [query for query, _, second in triples if second]
     counts = Counter(exchanges=len(exchanges), triples=len(split), without_query=split.count(""))
@@ -98,7 +98,7 @@ def _mined(exchanges: list[Exchange]) -> tuple[Packed, Counter[str]]:
 
 
 def _packed(exchanges: Iterator[Exchange], counts: Counter[str], crew: Crew | None) -> Iterator[Packed]:
-    stream = batches(exchanges, _BATCH)
+    stream = batched(exchanges, _BATCH, strict=False)
     # A small corpus is done before other processes would have started.
     here = chain(map(_mined, islice(stream, _BATCHES_ALONE)), _in_parallel(stream))
     for batch, found in crew.stream(_mined, stream) if crew else here:
@@ -108,13 +108,13 @@ def _packed(exchanges: Iterator[Exchange], counts: Counter[str], crew: Crew | No
         yield batch
 
 
-def _in_parallel(stream: Iterator[list[Exchange]]) -> Iterator[tuple[Packed, Counter[str]]]:
+def _in_parallel(stream: Iterator[tuple[Exchange, ...]]) -> Iterator[tuple[Packed, Counter[str]]]:
     """In order. The next round is read while this one is mined, and no more, so memory stays bounded."""
     from joblib import Parallel, cpu_count, delayed
 
     workers = min(_MOST_WORKERS, cpu_count())
     running: Iterator[tuple[Packed, Counter[str]]] = iter(())
-    for some in batches(stream, 2 * workers):
+    for some in batched(stream, 2 * workers, strict=False):
         done = list(running)
         pool = Parallel(workers, return_as="generator", batch_size=1, initializer=_end_with_parent)
         running = pool(map(delayed(_mined), some))

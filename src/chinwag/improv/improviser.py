@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import batched, islice
 from random import Random
 
 from chinwag.errors import require_extra
@@ -11,7 +11,7 @@ from chinwag.files import StrPath
 from chinwag.improv import safety, shortlist
 from chinwag.improv.doubts import distance_doubt, doubt, lowered, subject
 from chinwag.improv.folder import open_folder
-from chinwag.improv.mining import Triple, batches, ending
+from chinwag.improv.mining import Triple, ending
 from chinwag.improv.ranker.meanings import embedded
 from chinwag.models.shelf import Shelf
 from chinwag.text import plainly_spaced
@@ -74,7 +74,7 @@ class Improviser:
         rows.sort(key=lambda row: -shortlist.context_fit(self._features, query, "", row._replace(first="")))
         fresh = (row for row in rows if not any(safety.repeats(said, row.first) for said in avoid))
         with _ENCODERS:
-            for finalists in batches(fresh, _FIRST_FINALISTS):
+            for finalists in batched(fresh, _FIRST_FINALISTS, strict=False):
                 asked = embedded(self._shelf, [query, *(row.query or row.first for row in finalists)], [])[0]
                 follows = self.score(query, "", [f"{row.first} {row.second}".strip() for row in finalists])
                 choices = [

@@ -1,7 +1,6 @@
 """From exchanges to triples. `mine` is a pure function of its batch, so batches can go to any process."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from chinwag.formats.exchanges import Exchange
@@ -48,8 +47,3 @@ def _opening(text: str) -> str:
         while (further := end + len(first_sentence(text[end : 2 * LONGEST_SAID]))) <= LONGEST_SAID:
             end = further
     return " ".join(text[:end].split())
-
-
-def batches[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
-    stream = iter(items)
-    return iter(lambda: list(islice(stream, size)), [])

@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 
 from chinwag.improv.index import Index
-from chinwag.improv.mining import Triple, batches
+from chinwag.improv.mining import Triple
 from chinwag.improv.ranker import meanings
 from chinwag.improv.ranker.classifier import fit_classifier
 from chinwag.improv.ranker.descent import Weights
@@ -80,7 +81,7 @@ def learn_labels(
     models: Models, shelf: Shelf, labelled: Sequence[tuple[Triple, bool]], rng: np.random.Generator
 ) -> Weights:
     log.info("Learning from %s labelled pairs", f"{len(labelled):,}")
-    parts = list(map(Features(models, shelf), batches((triple for triple, _ in labelled), _ROWS_AT_ONCE)))
+    parts = list(map(Features(models, shelf), batched((triple for triple, _ in labelled), _ROWS_AT_ONCE, strict=False)))
     columns = {group: np.vstack([part[group] for part in parts]) for group in parts[0]}
     good = np.array([label for _, label in labelled])
     weights = fit_classifier(inputs(columns, GROUPS), logits(models, columns), good, 1, rng)
